@@ -1,0 +1,1 @@
+"""The built firmware. `make -C firmware images` writes these files."""

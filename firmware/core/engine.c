@@ -1,0 +1,403 @@
+#include "engine.h"
+#include <stddef.h>
+#include <string.h>
+#include "outputs.h"
+#include "reports.h"
+
+/* Closer to a deadline than this, watching the clock is quicker than an alarm. */
+#define SPIN_US 40
+
+enum { WAITING = 1, TIMED = 2 };                   /* Condition.state */
+enum { NOTHING, STEP_DUE, REFLEX_DUE, LOCKOUT_DUE }; /* LOCKOUT_DUE + lever */
+
+typedef struct Queued {
+    struct Queued *next;
+    volatile bool used;
+    Step step;
+} Queued;
+
+static Queued slots[STEPS], *steps;
+
+static Reflex reflexes[2];
+static Reflex *volatile current, *volatile successor;
+static bool opened, reflex_timed;
+static Condition *soonest;
+static uint32_t reflex_due, last_end;
+static uint8_t halts, cancels;
+
+static struct {
+    uint32_t stamp, lockout_end;
+    bool stamped_down, down, locked_out;
+} levers[LEVERS];
+static volatile uint8_t stamped; /* a bit for each lever with an edge that waits */
+static uint32_t debounce_us;
+static uint8_t blip_on_edge[2];
+
+static volatile bool busy;
+static uint8_t source;
+static uint32_t due, settled;
+
+static __attribute__((noinline)) void plan(void)
+{
+    uint8_t first = NOTHING;
+    uint32_t at = settled + LAP_US;
+    if (steps) {
+        first = STEP_DUE;
+        at = steps->step.at;
+    }
+    if (reflex_timed && before(reflex_due, at)) {
+        first = REFLEX_DUE;
+        at = reflex_due;
+    }
+    if (levers[0].locked_out && before(levers[0].lockout_end, at)) {
+        first = LOCKOUT_DUE;
+        at = levers[0].lockout_end;
+    }
+    if (levers[1].locked_out && before(levers[1].lockout_end, at)) {
+        first = LOCKOUT_DUE + 1;
+        at = levers[1].lockout_end;
+    }
+    source = first;
+    due = at;
+}
+
+static __attribute__((noinline)) void plan_conditions(void)
+{
+    Reflex *reflex = current;
+    Condition *first = NULL, *c = reflex->conditions;
+    for (uint8_t n = reflex->count; n; n--, c++)
+        if ((c->state & TIMED) && (!first || before(c->due, first->due)))
+            first = c;
+    soonest = first;
+    reflex_timed = first;
+    if (first)
+        reflex_due = first->due;
+}
+
+/* Makes a reflex the current one. Its start is now known, and so is the end of each wait. */
+static __attribute__((noinline)) void install(Reflex *reflex, uint32_t start)
+{
+    Condition *c = reflex->conditions;
+    for (uint8_t n = reflex->count; n; n--, c++) {
+        c->due += start;
+        c->state = WAITING | TIMED;
+    }
+    current = reflex;
+    opened = false;
+    reflex_timed = true;
+    reflex_due = start;
+    if (reflex->conditions[0].effect.train.count)
+        outputs_prepare(reflex->conditions[0].effect.train.level);
+}
+
+static __attribute__((noinline)) void finish(Condition *met, uint8_t refused, uint32_t now)
+{
+    Reflex *reflex = current, *next = successor;
+    uint8_t index = 0;
+    for (Condition *c = reflex->conditions; c != met; c++)
+        index += 1 << 4;
+    report(ENDED | index | refused, reflex->id, now);
+    last_end = now;
+    current = successor = NULL;
+    opened = reflex_timed = false;
+    if (met->effect.flags & CANCEL)
+        cancels++;
+    else if (next)
+        install(next, now + next->start);
+}
+
+INLINE void fire(Condition *met, uint32_t now)
+{
+    finish(met, outputs_apply(&met->effect, now), now);
+}
+
+INLINE void reflex_timer(uint32_t now)
+{
+    Condition *c = soonest;
+    if (!opened) {
+        opened = true;
+        report(DONE | outputs_apply(&current->opening, now), current->id, now);
+    } else if (c->laps) {
+        c->laps--;
+        c->due += LAP_US;
+    } else {
+        bool held = c->kind == HOLD && levers[c->lever].down;
+        if (!(c->state & WAITING) || c->kind == ELAPSED || (held && !c->amount)) {
+            fire(c, now);
+            return;
+        }
+        c->state = held ? TIMED : 0;
+        c->due = now + c->amount;
+    }
+    plan_conditions();
+}
+
+static void cancel(uint32_t now)
+{
+    if (opened) {
+        Condition *c = current->conditions;
+        for (uint8_t i = 0; i < current->count; i++, c++)
+            report(PROGRESS | i << 4, current->id, c->state == TIMED ? c->due - now : c->amount);
+    }
+    current = successor = NULL;
+    opened = reflex_timed = false;
+    cancels++;
+}
+
+static void halt(void)
+{
+    for (; steps; steps = steps->next)
+        steps->used = false;
+    outputs_off();
+    halts++;
+}
+
+static __attribute__((noinline)) void step_timer(uint32_t now)
+{
+    Queued *head = steps;
+    const Effect *effect = &head->step.effect;
+    steps = head->next;
+    if (effect->flags & CUT)
+        port_train_cut();
+    if (effect->flags & HALT)
+        halt();
+    if (effect->flags & (CANCEL | HALT))
+        cancel(now);
+    report(DONE | outputs_apply(effect, now), head->step.id, now);
+    head->used = false;
+}
+
+INLINE void timer(void)
+{
+    if (source == REFLEX_DUE) {
+        reflex_timer(due);
+    } else if (source == STEP_DUE) {
+        step_timer(due);
+    } else if (source >= LOCKOUT_DUE) {
+        levers[source - LOCKOUT_DUE].locked_out = false;
+        port_listen(source - LOCKOUT_DUE);
+    } else {
+        settled = due;
+    }
+    plan();
+}
+
+/* Returns the condition that this edge meets, if any. */
+INLINE Condition *count_edge(uint8_t lever, bool down, uint32_t now, bool *retimed)
+{
+    Reflex *reflex = current;
+    Condition *c = reflex->conditions;
+    for (uint8_t n = reflex->count; n; n--, c++) {
+        if (c->lever != lever || (c->state & WAITING))
+            continue;
+        if (c->kind == PRESSES) {
+            if (down && !--c->amount)
+                return c;
+            continue;
+        }
+        if (down) {
+            if (!c->amount)
+                return c;
+            c->due = now + c->amount;
+        } else {
+            c->amount = c->due - now;
+        }
+        c->state = down ? TIMED : 0;
+        *retimed = true;
+    }
+    return NULL;
+}
+
+INLINE void edge(uint8_t lever, uint32_t now)
+{
+    bool down = lever ? levers[1].stamped_down : levers[0].stamped_down, retimed = false;
+    Condition *met = opened ? count_edge(lever, down, now, &retimed) : NULL;
+    uint8_t refused = met ? outputs_apply(&met->effect, now) : 0;
+
+    report(lever ? EDGE | 1 << 4 : EDGE, down, now);
+    levers[lever].down = down;
+    if (blip_on_edge[down])
+        outputs_blip(blip_on_edge[down], now);
+    if (met)
+        finish(met, refused, now);
+    else if (retimed)
+        plan_conditions();
+    if (debounce_us) {
+        levers[lever].lockout_end = now + debounce_us;
+        levers[lever].locked_out = true;
+    } else {
+        port_listen(lever);
+    }
+    if (met || retimed || debounce_us)
+        plan();
+}
+
+/* Entered and left with interrupts off. */
+static void run(void)
+{
+    for (;;) {
+        uint8_t waiting = stamped;
+        if (waiting) {
+            uint8_t lever = waiting == 3 ? before(levers[1].stamp, levers[0].stamp) : waiting >> 1;
+            uint32_t stamp = lever ? levers[1].stamp : levers[0].stamp;
+            if (before(stamp, due)) {
+                stamped = waiting & (lever ? 1 : 2);
+                interrupts_on();
+                edge(lever, stamp);
+                interrupts_off();
+                continue;
+            }
+        } else {
+            uint32_t now = port_now();
+            int32_t ahead = due - now;
+            if (ahead > SPIN_US) {
+                settled = now;
+                port_alarm(due, ahead);
+                return;
+            }
+            if (ahead > 0) {
+                interrupts_on();
+                settled = now;
+                interrupts_off();
+                continue;
+            }
+        }
+        interrupts_on();
+        timer();
+        interrupts_off();
+    }
+}
+
+void engine_stamp(uint8_t lever, bool down, uint32_t now)
+{
+    levers[lever].stamp = now;
+    levers[lever].stamped_down = down;
+    stamped |= lever ? 2 : 1;
+}
+
+void engine_wake(void)
+{
+    if (busy)
+        return;
+    busy = true;
+    run();
+    busy = false;
+}
+
+void engine_lock(void)
+{
+    busy = true;
+    __asm__ volatile("" ::: "memory");
+}
+
+void engine_unlock(void)
+{
+    interrupts_off();
+    run();
+    busy = false;
+    interrupts_on();
+}
+
+uint32_t engine_settle(void)
+{
+    interrupts_off();
+    engine_wake();
+    uint32_t now = settled;
+    interrupts_on();
+    return now;
+}
+
+/* A late command takes effect after everything that has been stamped or decided so far. */
+static uint32_t not_in_the_past(uint32_t at)
+{
+    interrupts_off();
+    uint32_t soon = port_now() + 1;
+    interrupts_on();
+    return before(at, soon) ? soon : at;
+}
+
+bool engine_add_step(const Step *step)
+{
+    Queued *slot = slots;
+    while (slot->used)
+        if (++slot == slots + STEPS)
+            return false;
+    slot->step = *step;
+    engine_lock();
+    if (step->halts == halts) {
+        uint32_t at = slot->step.at = not_in_the_past(step->at);
+        Queued **link = &steps;
+        while (*link && !before(at, (*link)->step.at))
+            link = &(*link)->next;
+        slot->next = *link;
+        slot->used = true;
+        *link = slot;
+        plan();
+    }
+    engine_unlock();
+    return true;
+}
+
+bool engine_add_reflex(const Reflex *wanted)
+{
+    interrupts_off();
+    Reflex *reflex = current == reflexes ? reflexes + 1 : reflexes;
+    bool full = successor || (current && !wanted->follows);
+    bool is_void = wanted->cancels != cancels;
+    interrupts_on();
+    if (is_void || full)
+        return is_void;
+    memcpy(reflex, wanted, sizeof *reflex);
+    engine_lock();
+    if (reflex->cancels != cancels) {
+        /* cancelled while it was being copied */
+    } else if (current) {
+        successor = reflex;
+    } else {
+        install(reflex, not_in_the_past(reflex->start + (reflex->follows ? last_end : 0)));
+        plan();
+    }
+    engine_unlock();
+    return true;
+}
+
+void engine_abandon(void)
+{
+    interrupts_off();
+    engine_wake();
+    engine_lock();
+    interrupts_on();
+    opened = false;
+    cancel(settled);
+    halt();
+    report(ABANDONED, 0, settled);
+    plan();
+    engine_unlock();
+}
+
+void engine_reset(void)
+{
+    engine_lock();
+    port_train_cut();
+    opened = false;
+    cancel(settled);
+    halt();
+    halts = cancels = 0;
+    plan();
+    engine_unlock();
+}
+
+void engine_start(const Config *config)
+{
+    debounce_us = config->debounce_us;
+    memcpy(blip_on_edge, config->blip_on_edge, sizeof blip_on_edge);
+    memset(levers, 0, sizeof levers);
+    interrupts_off();
+    stamped = 0;
+    port_start_clock(config->clock_us, config->trim);
+    interrupts_on();
+    settled = last_end = config->clock_us;
+    plan();
+    for (uint8_t lever = 0; lever < LEVERS; lever++)
+        port_listen(lever);
+}

@@ -1,0 +1,122 @@
+#include "outputs.h"
+#include "engine.h"
+
+#define FLASH_US 300000UL
+#define BLIP_US 5000UL
+#define TRAIN_OVERDUE_US 2000UL
+
+static volatile uint8_t flashing, pulsing, lit;
+static uint32_t change_at[OUTPUTS];
+static volatile bool in_train, level_wanted;
+static uint32_t train_end;
+static uint16_t next_level;
+
+static void write_each(uint8_t mask, bool on)
+{
+    for (uint8_t i = 0; mask; i++, mask >>= 1)
+        if (mask & 1)
+            port_write(i, on);
+}
+
+static void begin_each(uint8_t mask, uint32_t until)
+{
+    for (uint8_t i = 0; mask; i++, mask >>= 1)
+        if (mask & 1) {
+            port_write(i, true);
+            change_at[i] = until;
+        }
+}
+
+void outputs_blip(uint8_t mask, uint32_t now)
+{
+    begin_each(mask, now + BLIP_US);
+    pulsing |= mask;
+}
+
+static __attribute__((noinline)) void switch_outputs(const Effect *effect, uint32_t now)
+{
+    uint8_t steady = effect->on | effect->off;
+    if (effect->blip)
+        outputs_blip(effect->blip, now);
+    if (effect->pulse)
+        begin_each(effect->pulse, now + effect->pulse_ms * 1000UL);
+    write_each(effect->off, false);
+    write_each(effect->on, true);
+    if (effect->flash)
+        begin_each(effect->flash, now + FLASH_US);
+    lit |= effect->flash;
+    flashing = (flashing & ~(steady | effect->pulse)) | effect->flash;
+    pulsing = (pulsing & ~(steady | effect->flash)) | effect->pulse;
+}
+
+uint8_t outputs_apply(const Effect *effect, uint32_t now)
+{
+    uint8_t refused = 0;
+    if (effect->train.count) {
+        if (in_train && before(now, train_end)) {
+            refused = REFUSED;
+        } else {
+            port_train_start(&effect->train);
+            train_end = now + effect->train.duration_us;
+            in_train = true;
+        }
+    }
+    if (effect->on | effect->off | effect->flash | effect->pulse | effect->blip)
+        switch_outputs(effect, now);
+    return refused;
+}
+
+void outputs_off(void)
+{
+    flashing = pulsing = 0;
+    write_each(0xFF, false);
+    outputs_prepare(0);
+}
+
+void outputs_prepare(uint16_t level)
+{
+    next_level = level;
+    level_wanted = true;
+}
+
+static void poll_output(uint8_t i, uint8_t bit)
+{
+    interrupts_off();
+    if (((flashing | pulsing) & bit) && !before(port_now(), change_at[i])) {
+        pulsing &= ~bit;
+        lit ^= bit;
+        change_at[i] += FLASH_US;
+        port_write(i, flashing & lit & bit);
+    }
+    interrupts_on();
+}
+
+static void poll_train(void)
+{
+    interrupts_off();
+    bool over = in_train && !before(port_now(), train_end + TRAIN_OVERDUE_US);
+    if (over) {
+        in_train = false;
+        if (port_pulsing())
+            port_panic();
+    }
+    interrupts_on();
+}
+
+void outputs_poll(void)
+{
+    uint8_t timed = flashing | pulsing;
+    for (uint8_t i = 0, bit = 1; timed; i++, bit <<= 1, timed >>= 1)
+        if (timed & 1)
+            poll_output(i, bit);
+    if (in_train)
+        poll_train();
+    if (level_wanted && !port_pulsing()) {
+        engine_lock();
+        if (!port_pulsing()) {
+            level_wanted = false;
+            port_level(next_level);
+        }
+        engine_unlock();
+    }
+}

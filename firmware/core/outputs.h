@@ -1,0 +1,14 @@
+/* Lights, levers, pulses on outputs, and the rule that trains never overlap. */
+#pragma once
+#include "port.h"
+
+/* For the engine. outputs_apply returns REFUSED if the effect's train could not start. */
+uint8_t outputs_apply(const Effect *effect, uint32_t now);
+void outputs_blip(uint8_t mask, uint32_t now);
+void outputs_off(void);
+
+/* Sets the DAC to `level` as soon as no train is running, so that none has to wait for it. */
+void outputs_prepare(uint16_t level);
+
+/* For the main loop: ends pulses and flashes lights, to the millisecond. */
+void outputs_poll(void);

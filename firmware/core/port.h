@@ -1,0 +1,40 @@
+/* What the portable core needs from a chip. */
+#pragma once
+#include <stdbool.h>
+#include "wire.h"
+
+#ifdef __AVR__
+#include <avr/interrupt.h>
+#define interrupts_off() cli()
+#define interrupts_on() sei()
+#else
+#define interrupts_off() ((void)0)
+#define interrupts_on() ((void)0)
+#endif
+
+#define INLINE static inline __attribute__((always_inline))
+
+/* Times wrap, so they are only ever compared by their difference. */
+INLINE bool before(uint32_t a, uint32_t b) { return (int32_t)(a - b) < 0; }
+
+/* The clock. Call these with interrupts off. */
+uint32_t port_now(void);
+void port_start_clock(uint32_t now_us, uint32_t trim);
+void port_alarm(uint32_t due, uint32_t in_us); /* calls engine_wake a little before `due` */
+
+/* Pins. A lever reports one edge through engine_stamp, and is then deaf until port_listen. */
+bool port_configure(const Config *config);
+void port_listen(uint8_t lever);
+void port_write(uint8_t output, bool on);
+
+/* Stimulation. The timer counts nominal half microseconds. */
+void port_train_start(const Train *train);
+void port_train_cut(void);
+bool port_pulsing(void);
+void port_level(uint16_t level);
+
+void port_send(uint8_t byte);
+uint8_t port_chip(void);
+void port_read_name(uint8_t *name);
+void port_write_name(const uint8_t *name);
+void port_panic(void); /* lets the watchdog reset the chip */
