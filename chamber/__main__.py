@@ -1,0 +1,3 @@
+from chamber.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Tables, fits and plots, from records alone."""

@@ -1,0 +1,86 @@
+"""The terminal, and how failures reach it."""
+
+import contextlib
+import signal
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from typing import TYPE_CHECKING
+
+from chamber.errors import Fault, InputError
+
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.table import Table
+
+
+@cache
+def console() -> "Console":
+    """Users' text stays text: nothing printed here is read as markup."""
+    from rich.console import Console
+
+    width = None if sys.stdout.isatty() else 160
+    return Console(markup=False, highlight=False, emoji=False, width=width)
+
+
+def say(text: str = "", style: str | None = None) -> None:
+    console().print(text, style=style, soft_wrap=True)
+
+
+def complain(text: str) -> None:
+    print("".join(c if c.isprintable() or c == "\n" else "?" for c in text), file=sys.stderr)
+
+
+def table(headings: Iterable[str], rows: Iterable[Iterable[object]], title: str = "") -> "Table":
+    from rich import box
+    from rich.table import Table
+
+    cells = [["" if cell is None else str(cell) for cell in row] for row in rows]
+    made = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    for column, heading in enumerate(headings):
+        numeric = all(row[column][:1] in "-+0123456789" for row in cells)
+        made.add_column(heading, justify="right" if numeric else "left", overflow="fold")
+    for row in cells:
+        made.add_row(*row)
+    if title:
+        say(f"\n{title}", "bold")
+    return made
+
+
+def show(headings: Iterable[str], rows: Iterable[Iterable[object]], title: str = "") -> None:
+    console().print(table(headings, rows, title))
+
+
+@contextlib.contextmanager
+def stop_signals(stop: Callable[[str], None]) -> Iterator[None]:
+    """Turns Ctrl-C, a kill and a closed terminal into an orderly stop."""
+    names = [n for n in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, n)]
+    # Under nohup, the user has asked for a closed terminal to mean nothing.
+    names = [n for n in names if n != "SIGHUP" or signal.getsignal(signal.SIGHUP) != signal.SIG_IGN]
+    before = {
+        number: signal.signal(number, lambda caught, _: stop(signal.Signals(caught).name))
+        for number in (getattr(signal, name) for name in names)
+    }
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def run(app: Callable[[], object]) -> None:
+    """Runs a command line, with the exit statuses that all of ours share."""
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="replace")
+    try:
+        app()
+    except InputError as error:
+        complain(str(error))
+        sys.exit(2)
+    except Fault as error:
+        complain(str(error))
+        sys.exit(1)
+    except OSError as error:
+        complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        sys.exit(1)

@@ -1,0 +1,56 @@
+"""The arguments that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Protocol = Annotated[
+    str, typer.Argument(metavar="PROTOCOL", help="A protocol file, or a shipped protocol's name.")
+]
+Subject = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="The subject file. By default, a demo rat.")
+]
+Rig = Annotated[Path | None, typer.Option(metavar="FILE", help="The rig file.")]
+Rat = Annotated[
+    str | None,
+    typer.Option(metavar="NAME_OR_FILE", help="A model's name, a rat file, or a .tsv of presses."),
+]
+Seed = Annotated[
+    int | None, typer.Option(metavar="N", min=0, help="By default a new one, which is stored.")
+]
+Sessions = Annotated[
+    int, typer.Option(metavar="N", min=1, max=10_000, help="How many sessions, one after another.")
+]
+For = Annotated[
+    str | None,
+    typer.Option("--for", metavar="DURATION", help='Ends each session by then, such as "2 h".'),
+]
+Set = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="Overrides a parameter of the protocol."),
+]
+Data = Annotated[Path, typer.Option(metavar="DIR", help="Where sessions are stored.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
+Paths = Annotated[
+    list[Path], typer.Argument(metavar="PATH...", help="Sessions, or folders of sessions.")
+]
+
+DATA = Path("data")
+
+
+def make_app(help_text: str, completion: bool = False) -> typer.Typer:
+    return typer.Typer(
+        help=help_text,
+        no_args_is_help=True,
+        add_completion=completion,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+
+
+def time_limit(text: str | None) -> int | None:
+    from chamber.protocol.fields import Duration, option
+
+    return None if text is None else int(option(Duration, text, "--for"))

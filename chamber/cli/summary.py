@@ -1,0 +1,81 @@
+"""What is printed when a session has ended."""
+
+from collections import Counter, defaultdict
+from statistics import fmean
+
+from chamber.analysis.trials import Trial, trials_in
+from chamber.cli.console import complain, say, show
+from chamber.record.folder import Recording
+from chamber.session.recorded import Result
+from chamber.units import clock
+
+_REASONS = {
+    "complete": "complete",
+    "time_limit": "reached its time limit",
+    "stopped": "stopped by the operator",
+    "fault": "ended by a fault",
+}
+
+
+def _point(trial: Trial) -> tuple[str, float, float, float]:
+    values = trial.values
+    probability, price_s, frequency_hz = (
+        float(values.get(key, 0)) for key in ("probability", "price_s", "frequency_hz")
+    )
+    return values.get("sweep", values.get("kind", "")), -probability, price_s, -frequency_hz
+
+
+def _allocation(trials: list[Trial]) -> None:
+    points = defaultdict(list)
+    for trial in trials:
+        if trial.complete and trial.time_allocation is not None:
+            points[_point(trial)].append(trial)
+    rows = []
+    for (name, probability, price_s, frequency_hz), alike in sorted(
+        points.items(), key=lambda item: ("sweep" not in item[1][0].values, item[0])
+    ):
+        share = fmean(trial.time_allocation or 0 for trial in alike)
+        rows.append(
+            (
+                name,
+                f"{-probability:g}",
+                f"{price_s:.3f}" if price_s else "",
+                f"{-frequency_hz:.1f}" if frequency_hz else "",
+                len(alike),
+                f"{fmean(trial.rewards for trial in alike):.1f}",
+                f"{share:.2f} " + f"{'#' * round(20 * share):.<20}",
+            )
+        )
+    if rows:
+        headings = "sweep", "p", "price s", "Hz", "trials", "rewards", "time allocation"
+        show(headings, rows, "Time allocation in complete trials")
+
+
+def summarise(result: Result, brief: bool = False) -> None:
+    recording, ending = Recording(result.folder), result.ending
+    header = recording.header
+    rows = list(recording.rows())
+    counts, trials = Counter(row.event for row in rows), trials_in(rows)
+    if not brief:
+        _allocation(trials)
+        say()
+    origin = "" if header.origin == "real" else f" ({header.origin})"
+    say(
+        f"{header.subject_id}, {header.protocol_name}{origin}: {_REASONS[ending.reason]} after "
+        f"{clock(ending.time_us)}; {sum(trial.complete for trial in trials)} complete trials, "
+        f"{counts['lever_down']} presses, {counts['reward']} rewards; seed {header.seed}"
+    )
+    troubles = {
+        "late commands": ending.late,
+        "refused trains": counts["train_refused"],
+        f"faults ({', '.join(dict.fromkeys(ending.faults))})": len(ending.faults),
+    }
+    if any(troubles.values()):
+        say("; ".join(f"{name}: {count}" for name, count in troubles.items() if count), "yellow")
+    if ending.error:
+        complain(f"The task failed:\n{ending.error}")
+    if result.log_problem:
+        complain(f"Events could not be stored: {result.log_problem}")
+    if not result.safe:
+        complain("The board did not confirm the safe state. It enters it by itself within 2 s.")
+    say(f"Data: {result.folder}")

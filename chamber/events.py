@@ -1,0 +1,64 @@
+"""The vocabulary of the event log."""
+
+import re
+from collections.abc import Callable
+from typing import Literal, NamedTuple, get_args
+from urllib.parse import quote, unquote
+
+from chamber.units import number
+
+Lever = Literal["left", "right"]
+LEVERS: tuple[Lever, ...] = get_args(Lever)
+
+Output = Literal[
+    "extend_left", "extend_right", "house", "cue_left", "cue_right", "feeder", "sync", "ttl"
+]
+OUTPUTS: tuple[Output, ...] = get_args(Output)
+"""In the order of their bits on the board."""
+
+Light = Literal["on", "off", "flash"]
+Reason = Literal["complete", "time_limit", "stopped", "fault"]
+Origin = Literal["real", "emulated", "simulated"]
+
+COLUMNS = ("time_ms", "event", "channel", "detail")
+
+HOST_INPUTS = frozenset(
+    {"operator", "note", "fault", "recovered", "readback", "link", "clock", "dial"}
+)
+"""With the lever edges, `late` and `missed`, these are the rows that a replay feeds back."""
+
+# Whatever would split a field, or upset pandas or R, is percent-encoded.
+_UNSAFE = re.compile(r"""[\s"'#%=\\\x00-\x1f\x7f\ud800-\udfff]""")
+
+
+class Row(NamedTuple):
+    time_us: int
+    event: str
+    channel: str = ""
+    detail: str = ""
+
+    @property
+    def values(self) -> dict[str, str]:
+        pairs = (pair.partition("=") for pair in self.detail.split())
+        return {key: unquote(value) for key, _, value in pairs}
+
+
+Sink = Callable[[int, str, str, str], None]
+"""Takes the fields of each Row as it happens."""
+
+
+def line(time_us: int, event: str, channel: str, detail: str) -> str:
+    return f"{time_us / 1000:.3f}\t{event}\t{channel}\t{detail}\n"
+
+
+def _text(value: object) -> str:
+    if isinstance(value, bool):
+        return str(int(value))
+    if isinstance(value, float):
+        return number(value)
+    return _UNSAFE.sub(lambda match: quote(match[0], errors="replace"), str(value))
+
+
+def details(**values: object) -> str:
+    """The `detail` field. Values of None are left out."""
+    return " ".join(f"{key}={_text(value)}" for key, value in values.items() if value is not None)

@@ -1,0 +1,1 @@
+"""The board interface, its model, and the drivers."""

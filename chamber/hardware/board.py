@@ -1,0 +1,145 @@
+"""The board interface: commands in, reports out, all in microseconds of session time."""
+
+from collections import deque
+from typing import Literal, NamedTuple, Protocol, TypeAlias
+
+from chamber.stimulation import Train
+from chamber.units import MS
+
+LEAD_US = 250 * MS
+"""A board's clock starts this long before time 0, so that the first commands are on time."""
+MAX_CONDITIONS = 4
+FLASH_US = 300 * MS
+BLIP_US = 5 * MS
+
+HOLD, PRESSES, ELAPSED = range(3)
+
+CANCEL = 1
+"""Ends the reflex and its successor."""
+HALT = 2
+"""Also drops every other step, and turns every output off. A train runs to its end."""
+CUT = 4
+"""Ends the train under way."""
+
+
+class Effect(NamedTuple):
+    """What happens at one instant. Outputs are bit masks, in the order of events.OUTPUTS."""
+
+    on: int = 0
+    off: int = 0
+    flash: int = 0
+    pulse: int = 0
+    blip: int = 0
+    flags: int = 0
+    pulse_ms: int = 0
+    train: Train | None = None
+
+
+class Step(NamedTuple):
+    id: int
+    at_us: int
+    effect: Effect
+
+
+class Condition(NamedTuple):
+    """Once `wait_us` of the reflex has passed: held for `amount` us (0: is down), pressed
+    `amount` times, or nothing more."""
+
+    kind: int
+    lever: int
+    wait_us: int
+    amount: int
+    effect: Effect
+
+
+class Reflex(NamedTuple):
+    id: int
+    start_us: int
+    follows: bool
+    """Then `start_us` counts from the end of the reflex before."""
+    opening: Effect
+    conditions: tuple[Condition, ...]
+
+
+Command: TypeAlias = Step | Reflex
+
+
+class Edge(NamedTuple):
+    time_us: int
+    lever: int
+    down: bool
+
+
+class Done(NamedTuple):
+    """A step was taken, or a reflex began."""
+
+    time_us: int
+    id: int
+    refused: bool = False
+    """Its train would have overlapped another."""
+    owed: tuple[int, ...] = ()
+    """If it cancelled a reflex, what was left of each condition's amount."""
+
+
+class Ended(NamedTuple):
+    time_us: int
+    id: int
+    condition: int
+    refused: bool
+
+
+class Clock(NamedTuple):
+    """Everything up to this time has been reported."""
+
+    time_us: int
+
+
+class Input(NamedTuple):
+    """Something from outside the box, as a row for the log. After a `fault` the board has halted,
+    and every earlier command is void; it takes new ones once it has `recovered`."""
+
+    time_us: int
+    event: str
+    channel: str
+    detail: str
+
+
+Report: TypeAlias = Edge | Done | Ended | Clock | Input
+
+FaultCause = Literal[
+    "silent", "unplugged", "reset", "host_silent", "overflow", "rejected", "gave_up"
+]
+
+
+class Board(Protocol):
+    async def connect(self) -> str:
+        """Finds and checks the board, moving nothing. Returns the version of its firmware."""
+
+    async def start(self) -> None:
+        """Sets the clock to -LEAD_US."""
+
+    def send(self, command: Command) -> None:
+        """A command whose time has passed takes effect as soon as it arrives."""
+
+    async def next(self) -> Report:
+        """Reports come in time order."""
+
+    def post(self, event: str, detail: str) -> None:
+        """Has the row come back as an Input, at the board's time. Safe from any thread."""
+
+    async def close(self) -> bool:
+        """Leaves the box safe, and says whether the board confirmed that."""
+
+
+class Mailbox:
+    """The `post` of every board."""
+
+    def __init__(self) -> None:
+        self.posted: deque[tuple[str, str]] = deque()
+
+    def post(self, event: str, detail: str) -> None:
+        self.posted.append((event, detail))
+
+    def collect(self, now_us: int) -> Input:
+        event, detail = self.posted.popleft()
+        return Input(now_us, event, "", detail)

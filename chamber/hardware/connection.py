@@ -1,0 +1,117 @@
+"""Finding a board by its identity, and talking to it."""
+
+import errno
+import secrets
+from importlib.resources import files
+
+from chamber.errors import Fault
+from chamber.hardware import wire
+from chamber.hardware.link import Link, Lost, Settled
+from chamber.hardware.ports import Port, Ports
+from chamber.protocol.pins import CHIPS, Chip
+
+IMAGES = files("chamber.hardware.images")
+
+GREETING_S = 3.0
+"""Opening the port resets an Arduino, whose bootloader then waits for a second or so."""
+SILENCE_S = 1.5
+
+
+def packaged_build() -> str:
+    return (IMAGES / "build.txt").read_text().split()[0]
+
+
+class Connection:
+    def __init__(self, ports: Ports, name: str, port: Port) -> None:
+        self.name = name
+        self.port = port
+        self.link = Link(nonce=1 + secrets.randbelow(wire.WRAP - 1))
+        self._ports = ports
+        self._silence_s = 0.0
+        self._lost: Lost | None = None
+
+    @property
+    def info(self) -> wire.Info:
+        assert self.link.info
+        return self.link.info
+
+    def flush(self) -> None:
+        if data := self.link.outgoing(self._ports.now_s()):
+            self.port.write(data)
+
+    async def exchange(self) -> list[Settled]:
+        """Writes what is due, and waits a moment for what may come. Raises Lost."""
+        if self._lost:
+            raise self._lost
+        self.flush()
+        began_s = self._ports.now_s()
+        wait_s = max(self.link.due_s - began_s, 0.001)
+        settled: list[Settled] = []
+        try:
+            self.link.incoming(await self.port.read(wait_s), settled)
+        except OSError:
+            self._lost = Lost("unplugged")
+        except Lost as lost:
+            self._lost = lost
+        # Only time spent listening counts: a host that was frozen has yet to read what came.
+        listened_s = min(self._ports.now_s() - began_s, wait_s + 0.05)
+        self._silence_s = 0.0 if self.link.heard else self._silence_s + listened_s
+        self.link.heard = False
+        if self._silence_s > (SILENCE_S if self.link.info else GREETING_S):
+            self._lost = self._lost or Lost("silent")
+        return settled
+
+
+def why_closed(error: OSError) -> str:
+    if error.errno in (errno.EAGAIN, errno.EBUSY) or "Access is denied" in str(error):
+        return "is in use by another session or program"
+    if error.errno == errno.EACCES:
+        return "may not be opened by this user (on Linux, join the group dialout)"
+    return "does not exist" if error.errno == errno.ENOENT else f"cannot be opened ({error})"
+
+
+async def greet(ports: Ports, name: str) -> Connection:
+    """Raises a Fault whose message follows the port's name."""
+    try:
+        connection = Connection(ports, name, await ports.open(name))
+    except OSError as error:
+        raise Fault(why_closed(error)) from None
+    try:
+        while not connection.link.info:
+            await connection.exchange()
+    except BaseException as error:
+        await connection.port.close()
+        if isinstance(error, Lost):
+            raise Fault(
+                "does not answer as chamber's firmware: `chamber rig flash` loads it"
+            ) from None
+        raise
+    connection.link.heard = True
+    return connection
+
+
+def objection(info: wire.Info, name: str, chip: Chip) -> str | None:
+    if info.name != name:
+        return f"is the board of {info.name or 'a box with no name yet'}"
+    if info.chip != chip.number:
+        found = next((c.name for c in CHIPS.values() if c.number == info.chip), "unknown board")
+        return f"has this name, but is a {found} where the rig file says {chip.name}"
+    if info.build != packaged_build():
+        return f"has firmware {info.build}, not {packaged_build()}: `chamber rig flash` updates it"
+    return None
+
+
+async def find(ports: Ports, name: str, chip: Chip) -> Connection:
+    """The board that knows itself by this name, on whatever port."""
+    tried = []
+    for candidate in ports.candidates():
+        try:
+            connection = await greet(ports, candidate)
+        except Fault as fault:
+            tried.append(f"{candidate} {fault}")
+            continue
+        if not (wrong := objection(connection.info, name, chip)):
+            return connection
+        await connection.port.close()
+        tried.append(f"{candidate} {wrong}")
+    raise Fault(f"{name}: no board found: " + ("; ".join(tried) or "no Arduino is plugged in"))

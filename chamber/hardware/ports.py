@@ -1,0 +1,140 @@
+"""Serial ports, read and written on threads of their own so that no box can hold up another."""
+
+import asyncio
+import contextlib
+import glob
+import os
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from queue import SimpleQueue
+from typing import Protocol
+
+import serial
+from serial.tools import list_ports
+
+# Arduino (two), and the WCH and FTDI bridges of its clones.
+ARDUINO_VENDORS = (0x2341, 0x2A03, 0x1A86, 0x0403)
+
+
+class Port(Protocol):
+    def write(self, data: bytes) -> None: ...
+
+    async def read(self, timeout_s: float) -> bytes:
+        """Whatever has come, which may be nothing. OSError: the port has gone."""
+
+    def wake(self) -> None:
+        """Ends the wait of `read`. Safe from any thread."""
+
+    async def close(self) -> None: ...
+
+
+class Ports(Protocol):
+    """The driver's whole world, so that it can run in an emulator's time as well as in ours."""
+
+    def now_s(self) -> float: ...
+
+    async def sleep(self, seconds: float) -> None: ...
+
+    def candidates(self) -> list[str]: ...
+
+    async def open(self, name: str) -> Port:
+        """OSError: it is missing, or in use."""
+
+
+class SerialPort:
+    def __init__(self, device: serial.Serial) -> None:
+        self._device = device
+        self._loop = asyncio.get_running_loop()
+        self._arrived = asyncio.Event()
+        self._chunks: deque[bytes] = deque()
+        self._outgoing: SimpleQueue[bytes] = SimpleQueue()
+        self._error: OSError | None = None
+        self._closing = False
+        self._threads = [
+            threading.Thread(target=self._guard, args=(work,), daemon=True)
+            for work in (self._read, self._write)
+        ]
+        for thread in self._threads:
+            thread.start()
+
+    def _guard(self, work: Callable[[], None]) -> None:
+        try:
+            while not self._closing:
+                work()
+        except OSError as error:
+            self._error = error
+            self.wake()
+
+    def _read(self) -> None:
+        if first := self._device.read(1):
+            self._chunks.append(first + self._device.read(self._device.in_waiting))
+            self.wake()
+
+    def _write(self) -> None:
+        if data := self._outgoing.get():
+            self._device.write(data)
+
+    def write(self, data: bytes) -> None:
+        self._outgoing.put(data)
+
+    def wake(self) -> None:
+        with contextlib.suppress(RuntimeError):  # the loop has ended
+            self._loop.call_soon_threadsafe(self._arrived.set)
+
+    async def read(self, timeout_s: float) -> bytes:
+        if not self._chunks and not self._error:
+            timer = self._loop.call_later(timeout_s, self._arrived.set)
+            await self._arrived.wait()
+            timer.cancel()
+        self._arrived.clear()
+        if self._error and not self._chunks:
+            raise self._error
+        return b"".join(self._chunks.popleft() for _ in range(len(self._chunks)))
+
+    def _shut(self) -> None:
+        self._closing = True
+        self._outgoing.put(b"")
+        with contextlib.suppress(OSError):
+            self._device.cancel_read()
+            self._device.cancel_write()
+        for thread in self._threads:
+            thread.join(1)
+        with contextlib.suppress(OSError):
+            self._device.close()
+
+    async def close(self) -> None:
+        await asyncio.to_thread(self._shut)
+
+
+def host_time_s() -> float:
+    """Never stepped, and where the system allows, still counting while the computer sleeps."""
+    if hasattr(time, "CLOCK_BOOTTIME"):
+        return float(time.clock_gettime(time.CLOCK_BOOTTIME))
+    return time.perf_counter()
+
+
+def arduino_ports() -> list[str]:
+    return sorted(port.device for port in list_ports.comports() if port.vid in ARDUINO_VENDORS)
+
+
+class SerialPorts:
+    def __init__(self, first: str | None, search: str | None, baud: int) -> None:
+        self._first, self._search, self._baud = first, search, baud
+
+    def now_s(self) -> float:
+        return host_time_s()
+
+    async def sleep(self, seconds: float) -> None:
+        await asyncio.sleep(seconds)
+
+    def candidates(self) -> list[str]:
+        others = sorted(glob.glob(self._search)) if self._search else arduino_ports()  # noqa: PTH207
+        if not self._first:
+            return others
+        first = os.path.realpath(self._first)
+        return [self._first, *(name for name in others if os.path.realpath(name) != first)]
+
+    async def open(self, name: str) -> SerialPort:
+        return SerialPort(await asyncio.to_thread(serial.Serial, name, self._baud, exclusive=True))

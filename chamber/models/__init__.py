@@ -1,0 +1,1 @@
+"""The papers' equations, for the rats and the analyses alike."""

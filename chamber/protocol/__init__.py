@@ -1,0 +1,1 @@
+"""Protocol, subject and rig files: YAML to checked models to a plan."""

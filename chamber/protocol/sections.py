@@ -1,0 +1,170 @@
+"""The sections that protocols of several tasks share."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from chamber.events import Lever, Light
+from chamber.protocol import plan
+from chamber.protocol.fields import AnyCase, Duration, Probability, Section, Span, problem, problems
+from chamber.protocol.limits import Ceiling, SafeCurrent, SafeFrequency, SafeLength, SafePulse
+from chamber.stimulation import Train
+from chamber.units import HOUR, MS, SECOND, duration
+
+MIN_LEAD_US = 100 * MS
+"""The least time that a protocol must leave the host for planning its next step."""
+
+Side = Annotated[Lever, AnyCase]
+
+
+class TrainSection(Section):
+    """The stimulation."""
+
+    duration_us: SafeLength = Field(description="The length of a train.")
+    pulse_us: SafePulse = Field(description="The width of a pulse.")
+    frequency_hz: SafeFrequency | None = Field(None, description="Where a trial names none.")
+    current_ua: SafeCurrent | None = Field(None, description="By default, the subject's.")
+
+    def at(self, frequency_hz: float | None, ceiling: Ceiling) -> Train:
+        frequency_hz = frequency_hz or self.frequency_hz
+        current_ua = self.current_ua or ceiling.subject_current_ua
+        if not frequency_hz:
+            raise ValueError("frequency is missing: give it here, or for each trial")
+        assert current_ua
+        return ceiling.train(Train(frequency_hz, current_ua, self.pulse_us, self.duration_us))
+
+
+def _feeder_pulse(duration_us: int) -> int:
+    if duration_us % MS or duration_us > 60 * SECOND:
+        raise ValueError("a feeder's pulse is a whole number of milliseconds, up to 60 s")
+    return duration_us
+
+
+FeederPulse = Annotated[Duration, AfterValidator(_feeder_pulse)]
+
+
+class ScheduleSection(Section):
+    """What the rat must do for a reward. `schedule: hold` is short for `{kind: hold}`."""
+
+    kind: Annotated[plan.ScheduleKind, AnyCase] = Field(
+        description="`hold` is cumulative handling time: held time adds up to the trial's price."
+    )
+    presses: int | None = Field(
+        None, ge=1, le=100_000, description="The ratio, its mean, or its first value."
+    )
+    step: int | None = Field(
+        None,
+        ge=1,
+        le=1000,
+        description="Added to a progressive ratio by each reward. "
+        "Without it, ratio n is 5 exp(0.2 n) - 5, rounded: 1, 2, 4, 6, 9, 12, 15, 20 ...",
+    )
+    interval_us: Duration | None = Field(None, description="The interval, or its mean.")
+    give_up_us: Duration | None = Field(
+        None, description="Ends the trial when this long has passed without a reward."
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_kind(cls, given: Any) -> Any:
+        return {"kind": given} if isinstance(given, str) else given
+
+    @model_validator(mode="after")
+    def _has_what_its_kind_needs(self) -> Self:
+        given = {"presses": self.presses, "step": self.step, "interval": self.interval_us}
+        needed = {"ratio": {"presses"}, "interval": {"interval"}}.get(
+            self.kind.split("-")[-1], set()
+        )
+        if self.kind == "progressive-ratio":
+            needed = {"presses", "step"} if self.step or self.presses else set()
+        found = [
+            (f"{self.kind} takes no {key}" if value else f"{key} is missing", (key,))
+            for key, value in given.items()
+            if bool(value) != (key in needed)
+        ]
+        if found:
+            raise problems(found)
+        return self
+
+    def resolve(self) -> plan.Schedule:
+        return plan.Schedule(**dict(self))
+
+
+class Prime(Section):
+    """Free stimulation before a trial."""
+
+    before_end_us: Duration = Field(description="From the first train's start to the trial's.")
+    frequency_hz: SafeFrequency | None = Field(None, description="By default, the trial's own.")
+    current_ua: SafeCurrent | None = Field(None, description="By default, that of the rewards.")
+    trains: int = Field(1, ge=1, le=100, description="How many.")
+    every_us: Duration = Field(SECOND, description="From the start of one train to the next.")
+
+
+class IntervalSection(Section):
+    """The inter-trial interval, with the levers in. One comes before every trial."""
+
+    duration_us: Duration = Field(description="Its length.")
+    house_light: Annotated[Light, AnyCase] = Field("off", description="It is off in trials.")
+    prime: Prime | None = None
+
+    @property
+    def primes_at_us(self) -> tuple[int, ...]:
+        if not self.prime:
+            return ()
+        first_us = self.duration_us - self.prime.before_end_us
+        return tuple(first_us + n * self.prime.every_us for n in range(self.prime.trains))
+
+    @model_validator(mode="after")
+    def _holds_its_prime(self) -> Self:
+        if self.duration_us < MIN_LEAD_US:
+            raise problem(f"the shortest interval is {duration(MIN_LEAD_US)}", "duration")
+        if self.prime and self.primes_at_us[0] < MIN_LEAD_US:
+            raise problem(
+                f"{duration(self.prime.before_end_us)} puts the prime outside the "
+                f"{duration(self.duration_us)} interval, or in its first {duration(MIN_LEAD_US)}",
+                "prime",
+                "before_end",
+            )
+        return self
+
+
+class TrialLength(Section):
+    """On the trial clock. `trial_length: 50 s` is short for `{at_least: 50 s}`."""
+
+    prices: int | None = Field(None, ge=1, le=10_000, description="This many times the price.")
+    at_least_us: Span = Field(0, description="And no less than this.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_duration(cls, given: Any) -> Any:
+        return {"at_least": given} if isinstance(given, str) else given
+
+    def of(self, price_us: int | None) -> int:
+        length_us = max(self.at_least_us, (self.prices or 0) * (price_us or 0))
+        if not SECOND <= length_us <= 72 * HOUR:
+            raise ValueError(
+                f"a trial of {duration(length_us)} is outside the possible 1 s to 72 h"
+            )
+        return length_us
+
+
+class Condition(Section):
+    """Where a trial takes place, and how likely its rewards are."""
+
+    probability: Probability = Field(1, description="That a reward is given once it is earned.")
+    lever: Side | None = Field(None, description="By default, the protocol's.")
+    cue: Annotated[Literal["steady", "flash", "off"] | None, AnyCase] = Field(
+        None, description="The light above the lever: by default steady if certain, else flash."
+    )
+
+    @property
+    def light(self) -> Light:
+        if self.cue is None:
+            return "on" if self.probability == 1 else "flash"
+        return "on" if self.cue == "steady" else self.cue
+
+
+class Stop(Section):
+    """When a session ends."""
+
+    after_us: Duration = Field(description="Its time limit, which cuts at once.")

@@ -1,0 +1,149 @@
+"""Sweeps: runs of points in the plane of log price and log frequency."""
+
+from itertools import accumulate
+from math import log10
+from typing import Annotated, Any, Generic, NamedTuple, Self, TypeVar
+
+from pydantic import Discriminator, Field, Tag, ValidationInfo, model_validator
+
+from chamber.protocol.fields import Duration, Frequency, Section, Span, problem
+from chamber.protocol.limits import Ceiling, SafeFrequency
+from chamber.stimulation import MAX_HOLD_US
+from chamber.units import MS, duration
+
+MAX_POINTS = 200
+
+Q = TypeVar("Q", bound=float)
+
+
+class Range(Section, Generic[Q]):
+    """Values in equal steps of log10."""
+
+    from_: Q | None = Field(None, description="The first value. Add one of step, to and through.")
+    to: Q | None = Field(None, description="The last value.")
+    through: Q | None = Field(None, description="The value at the point that `at` names.")
+    at: int | None = Field(None, ge=2, description="Which point has the value `through`.")
+    centre: Q | None = Field(None, description="The middle value. Add step.")
+    step: float | None = Field(None, ge=-1, le=1, description="In log10 units; negative goes down.")
+    at_most: Q | None = Field(None, description="With centre: slide the range down to fit this.")
+
+    @model_validator(mode="after")
+    def _is_one_of_the_forms(self) -> Self:
+        given = {name for name, value in self if value is not None}
+        forms = ("from_ step", "from_ to", "from_ through at", "centre step", "centre step at_most")
+        if given not in [set(form.split()) for form in forms]:
+            raise ValueError(
+                "give from and step; from and to; from, through and at; or centre and step"
+            )
+        return self
+
+    def values(self, places: list[int]) -> list[float]:
+        """`places` gives each point's distance from the first, in steps."""
+        if self.centre:
+            assert self.step is not None
+            values = [self.centre * 10 ** (self.step * (p - places[-1] / 2)) for p in places]
+            slide = min(1.0, self.at_most / max(values)) if self.at_most else 1.0
+            return [value * slide for value in values]
+        assert self.from_
+        step = self.step or 0.0
+        if target := self.to or self.through:
+            if len(places) < (self.at or 2):
+                raise ValueError(f"this range needs at least {self.at or 2} points")
+            step = log10(target / self.from_) / places[self.at - 1 if self.at else -1]
+        return [self.from_ * 10 ** (step * place) for place in places]
+
+
+def _shape(value: Any) -> str:
+    return "a range" if isinstance(value, dict) else "a list" if isinstance(value, list) else "one"
+
+
+_BY_SHAPE = Discriminator(_shape)
+_FEW = Field(min_length=1, max_length=MAX_POINTS)
+Prices = Annotated[
+    Annotated[Duration, Tag("one")]
+    | Annotated[list[Duration], _FEW, Tag("a list")]
+    | Annotated[Range[Duration], Tag("a range")],
+    _BY_SHAPE,
+]
+Frequencies = Annotated[
+    Annotated[SafeFrequency, Tag("one")]
+    | Annotated[list[SafeFrequency], _FEW, Tag("a list")]
+    | Annotated[Range[Frequency], Tag("a range")],
+    _BY_SHAPE,
+]
+
+
+class Point(NamedTuple):
+    price_us: int | None
+    frequency_hz: float | None
+
+
+def checked_price(price_us: float) -> int:
+    if not MS <= price_us <= MAX_HOLD_US:
+        shown = duration(round(price_us)) if price_us < 1e15 else "over 30 years"
+        raise ValueError(f"a price of {shown} is outside the possible 1 ms to 1000 s")
+    return round(price_us)
+
+
+class Sweep(Section):
+    """Points in order, from the best payoff to the worst."""
+
+    points: int | None = Field(
+        None, ge=1, le=MAX_POINTS, description="How many. Needed when a value is a range."
+    )
+    price: Prices | None = Field(None, description="One value, a list or a range.")
+    frequency: Frequencies | None = Field(None, description="One value, a list or a range.")
+    first_twice: bool = Field(False, description="The first point comes twice.")
+    middle_twice: int = Field(0, ge=0, description="This many points in the middle come twice.")
+    wide_ends: int = Field(0, ge=0, description="This many steps at each end are twice as wide.")
+    blackout_us: Span | None = Field(None, description="In place of the protocol's own.")
+
+    @property
+    def name(self) -> str | None:
+        price, frequency = (isinstance(x, list | Range) for x in (self.price, self.frequency))
+        if price and frequency:
+            return "radial"
+        return "price" if price else "frequency" if frequency else None
+
+    def _count(self) -> int:
+        axes = (self.price, self.frequency)
+        sizes = {len(axis) for axis in axes if isinstance(axis, list)} | {self.points or 0}
+        sizes.discard(0)
+        if len(sizes) > 1:
+            raise problem(f"the lists and `points` disagree on the length: {sorted(sizes)}")
+        if not sizes and any(isinstance(axis, Range) for axis in axes):
+            raise problem("points is missing: a range needs it")
+        count = max(sizes, default=1)
+        if self.middle_twice and (self.middle_twice > count or (count - self.middle_twice) % 2):
+            raise problem(f"{count} points have no middle {self.middle_twice}", "middle_twice")
+        if 2 * self.wide_ends >= count:
+            raise problem(f"{count} points have only {count - 1} steps", "wide_ends")
+        return count
+
+    def _axis(self, key: str, check: Any) -> list[Any]:
+        count, axis = self._count(), getattr(self, key)
+        steps = [1 + (min(i, count - 2 - i) < self.wide_ends) for i in range(count - 1)]
+        try:
+            if isinstance(axis, Range):
+                values = axis.values([0, *accumulate(steps)])
+            else:
+                values = axis if isinstance(axis, list) else [axis] * count
+            return [value and check(value) for value in values]
+        except ValueError as error:
+            raise problem(str(error), key) from None
+
+    def resolve(self, ceiling: Ceiling) -> list[Point]:
+        prices = self._axis("price", checked_price)
+        frequencies = self._axis("frequency", lambda hz: ceiling.frequency(round(hz, 3)))
+        outer = (len(prices) - self.middle_twice) // 2
+        points = []
+        for i, point in enumerate(map(Point, prices, frequencies)):
+            twice = outer <= i < outer + self.middle_twice or (self.first_twice and not i)
+            points += [point] * (1 + twice)
+        return points
+
+    @model_validator(mode="after")
+    def _resolves(self, info: ValidationInfo) -> Self:
+        assert isinstance(info.context, Ceiling)
+        self.resolve(info.context)
+        return self

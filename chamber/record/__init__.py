@@ -1,0 +1,1 @@
+"""Session folders, and a subject's history."""

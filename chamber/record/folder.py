@@ -1,0 +1,103 @@
+"""Session folders: making, finding and reading them."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from chamber.errors import InputError
+from chamber.events import COLUMNS, Row
+from chamber.record.header import Header, read_header
+
+EVENTS = "events.tsv"
+HEADER = "session.json"
+
+_NUMBERED = re.compile(r"(\d{5})_")
+
+
+def entries(subject_folder: Path) -> list[Path]:
+    """All that a subject's folder holds of ours, oldest first."""
+    if not subject_folder.is_dir():
+        return []
+    return sorted(path for path in subject_folder.iterdir() if _NUMBERED.match(path.name))
+
+
+def next_entry(subject_folder: Path, *words: str) -> Path:
+    """The number comes first, so that names sort in order whatever the wall clock does."""
+    earlier = entries(subject_folder)
+    number = int(earlier[-1].name[:5]) + 1 if earlier else 1
+    label = re.sub(r"[^\w-]+", "-", "_".join(words))[:100]
+    return subject_folder / f"{number:05}_{label}"
+
+
+def write_whole(path: Path, text: str) -> None:
+    """The file is on the disk, whole, or is not there at all."""
+    partial = path.with_name(f".{path.name}.partial")
+    with partial.open("w", encoding="utf-8", newline="") as file:
+        file.write(text)
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(path)
+
+
+def create(data: Path, header: Header) -> Path:
+    marks = [] if header.origin == "real" else [header.origin]
+    folder = next_entry(data / header.subject_id, header.started[:10], header.protocol_name, *marks)
+    folder.mkdir(parents=True)
+    write_whole(folder / HEADER, header.text())
+    return folder
+
+
+def read_rows(path: Path) -> Iterator[Row]:
+    """A log that was cut in mid-row is read as far as its last whole row."""
+    number = previous_us = 0
+    try:
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            for number, text in enumerate(file, 1):
+                if text[-1] != "\n" or text == "\n":
+                    continue
+                time_ms, event, channel, detail = text[:-1].split("\t")
+                if number == 1 and (time_ms, event, channel, detail) == COLUMNS:
+                    continue
+                time_us = round(float(time_ms) * 1000)
+                if time_us < previous_us:
+                    raise InputError(f"{path}:{number}: {time_ms} ms is before the row above")
+                previous_us = time_us
+                yield Row(time_us, event, channel, detail)
+    except FileNotFoundError:
+        return
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+    except (ValueError, OverflowError):
+        raise InputError(
+            f"{path}:{number}: a row is a time in ms, an event, a channel and a detail, "
+            "with a tab between each"
+        ) from None
+
+
+@dataclass(frozen=True)
+class Recording:
+    folder: Path
+
+    @cached_property
+    def header(self) -> Header:
+        return read_header(self.folder / HEADER)
+
+    def rows(self) -> Iterator[Row]:
+        return read_rows(self.folder / EVENTS)
+
+
+def find(paths: Iterable[Path]) -> list[Recording]:
+    """Each path is a session, one of its files, or a folder with sessions anywhere below it."""
+    folders: dict[Path, Path] = {}
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"{path}: no such file or folder")
+        root = path.parent if path.name in (EVENTS, HEADER) else path
+        found = sorted(header.parent for header in root.rglob(HEADER)) if root.is_dir() else []
+        if not found:
+            raise InputError(f"{path}: no session here: a session is a folder with a {HEADER}")
+        folders |= {folder.resolve(): folder for folder in found}
+    return [Recording(folder) for folder in folders.values()]

@@ -1,0 +1,66 @@
+"""session.json: all that is needed to run a session again."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import TypeAdapter, ValidationError
+
+from chamber.errors import InputError
+from chamber.events import Origin
+from chamber.protocol.document import read_bytes
+from chamber.protocol.plan import Part, Settings
+
+FORMAT = 1
+MAX_BYTES = 32 << 20
+
+
+@dataclass(frozen=True)
+class Header:
+    format: int
+    origin: Origin | Literal["imported"]
+    started: str
+    """ISO 8601, with the zone."""
+    software: str
+    firmware: str | None
+    protocol: dict[str, Any]
+    """Its name, and its text with every parameter filled in."""
+    subject: dict[str, Any]
+    rig: dict[str, Any] | None
+    seed: int
+    settings: Settings | None
+    parts: tuple[Part, ...]
+    extras: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def subject_id(self) -> str:
+        return str(self.subject.get("id", ""))
+
+    @property
+    def protocol_name(self) -> str:
+        return str(self.protocol.get("name", ""))
+
+    def text(self) -> str:
+        """One line for each key, so that the long ones do not bury the rest."""
+        lines = (f" {json.dumps(key)}: {json.dumps(value)}" for key, value in asdict(self).items())
+        return "{\n" + ",\n".join(lines) + "\n}\n"
+
+
+@cache
+def _adapter() -> TypeAdapter[Header]:
+    return TypeAdapter(Header)
+
+
+def read_header(path: Path) -> Header:
+    try:
+        fields = json.loads(read_bytes(path, MAX_BYTES))
+        if isinstance(fields, dict) and fields.get("format", FORMAT) != FORMAT:
+            raise InputError(f"{path}: format {fields['format']} needs a newer release of chamber")
+        return _adapter().validate_python(fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{path}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}:{getattr(error, 'lineno', 1)}: not valid JSON") from None

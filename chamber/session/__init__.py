@@ -1,0 +1,1 @@
+"""Runs a task on a board with its log, and replays it."""

@@ -1,0 +1,96 @@
+"""One session on one board, from its first row to its last. Running and replaying share this."""
+
+import traceback
+from typing import NamedTuple, Protocol
+
+from chamber.events import Reason, Sink, details
+from chamber.hardware.board import Board
+from chamber.protocol.limits import Ceiling, Limits
+from chamber.protocol.plan import Part, Series, Settings, Triads
+from chamber.record.header import Header
+from chamber.session.supervisor import Cut, Over, Supervisor
+from chamber.tasks.actions import Mark
+from chamber.tasks.agenda import Agenda
+from chamber.tasks.box import Box
+from chamber.tasks.ledger import Ledger
+from chamber.tasks.sequences import SeriesTask, TriadTask
+
+
+class Task(Protocol):
+    async def run(self, box: Box) -> None: ...
+
+
+class Ending(NamedTuple):
+    reason: Reason
+    time_us: int
+    late: int
+    faults: tuple[str, ...]
+    error: str | None
+    """The traceback, if the task raised an exception."""
+
+
+def _task(part: Part) -> Task:
+    if isinstance(part.plan, Triads):
+        return TriadTask(part.plan, part)
+    assert isinstance(part.plan, Series)
+    return SeriesTask(part.plan, part)
+
+
+def _ceiling(settings: Settings) -> Ceiling:
+    limits = Limits.model_construct(
+        current_ua=settings.max_current_ua,
+        frequency_hz=settings.max_frequency_hz,
+        pulse_us=settings.max_pulse_us,
+        train_us=settings.max_train_us,
+    )
+    return Ceiling(limits, None, settings.max_current_ua, settings.max_frequency_hz, "its file")
+
+
+class Conductor:
+    def __init__(self, header: Header, board: Board, sink: Sink) -> None:
+        settings = header.settings
+        assert settings
+        self._parts = header.parts
+        self.agenda = Agenda(board, Ledger(sink, _ceiling(settings).train))
+        self._box = Box(self.agenda, header.seed)
+        self.supervisor = Supervisor(self.agenda, self._box, settings)
+        self._error: str | None = None
+
+    async def run(self) -> Ending:
+        """The board must have been started."""
+        agenda, supervisor = self.agenda, self.supervisor
+        reason: Reason = "complete"
+        try:
+            supervisor.begin()
+            for part in self._parts:
+                if not (part.merged or self._box.finishing):
+                    await self._see_through(_task(part))
+            if supervisor.ending or self._box.finishing:
+                reason = supervisor.ending or "stopped"
+        except Over as over:
+            reason = over.reason
+        supervisor.cut_trial()
+        agenda.log(Mark("session_end", "", details(reason=reason)))
+        return Ending(reason, agenda.now_us, agenda.late, tuple(supervisor.faults), self._error)
+
+    async def _see_through(self, task: Task) -> None:
+        supervisor, finished = self.supervisor, False
+        while True:
+            try:
+                await supervisor.recover()
+                if not finished:
+                    await self._guarded(task)
+                    finished = True
+                await supervisor.clear()
+                return
+            except Cut:
+                supervisor.cut_trial()
+
+    async def _guarded(self, task: Task) -> None:
+        try:
+            await task.run(self._box)
+        except Exception as error:
+            self._error = traceback.format_exc()
+            self.agenda.log(Mark("task_error", "", details(type=type(error).__name__)))
+            self.supervisor.end("fault")
+            await self.agenda.pump(lambda: False)

@@ -1,0 +1,90 @@
+"""A session with its folder: connect, store, conduct, make safe, close."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+
+from chamber.errors import Fault
+from chamber.events import Sink, details
+from chamber.hardware.board import Board
+from chamber.record import folder
+from chamber.record.header import Header
+from chamber.record.log import Log
+from chamber.session.conduct import Conductor, Ending
+
+LogMaker = Callable[[Path, Callable[[], None]], Log]
+
+
+@dataclass(frozen=True)
+class Result:
+    folder: Path
+    ending: Ending
+    safe: bool
+    """The board confirmed the safe state."""
+    log_problem: str | None
+
+    @property
+    def failed(self) -> bool:
+        return self.ending.reason == "fault" or not self.safe or bool(self.log_problem)
+
+
+class Session:
+    def __init__(self, header: Header, board: Board, data: Path, make_log: LogMaker) -> None:
+        self.header, self.board = header, board
+        self.conductor: Conductor | None = None
+        self._data, self._make_log = data, make_log
+        self._connected = False
+
+    @property
+    def now_us(self) -> int:
+        return max(0, self.conductor.agenda.now_us) if self.conductor else 0
+
+    def stop(self, by: str) -> None:
+        """Safe from any thread, and from a signal handler."""
+        self.board.post("operator", details(action="stop", by=by))
+
+    async def connect(self) -> None:
+        if not self._connected:
+            self.header = replace(self.header, firmware=await self.board.connect())
+            self._connected = True
+
+    def _open(self) -> tuple[Path, Log]:
+        started = datetime.now().astimezone().isoformat(timespec="milliseconds")
+        self.header = replace(self.header, started=started)
+        try:
+            made = folder.create(self._data, self.header)
+            return made, self._make_log(made / folder.EVENTS, self._cannot_store)
+        except OSError as error:
+            raise Fault(f"{error.filename or self._data}: cannot store: {error.strerror}") from None
+
+    def _cannot_store(self) -> None:
+        self.board.post("fault", details(cause="log"))
+
+    async def run(self, observer: Sink | None = None) -> Result:
+        log = None
+        try:
+            await self.connect()
+            made, log = await asyncio.to_thread(self._open)
+            await self.board.start()
+            self.conductor = Conductor(self.header, self.board, _tee(log.write, observer))
+            ending = await self.conductor.run()
+        finally:
+            try:
+                safe = await self.board.close()
+            finally:
+                if log:
+                    await asyncio.to_thread(log.close)
+        return Result(made, ending, safe, log.problem)
+
+
+def _tee(first: Sink, second: Sink | None) -> Sink:
+    if not second:
+        return first
+
+    def both(time_us: int, event: str, channel: str, detail: str) -> None:
+        first(time_us, event, channel, detail)
+        second(time_us, event, channel, detail)
+
+    return both

@@ -1,0 +1,115 @@
+"""Feeds a log's input rows to the model board, and compares every row that comes out."""
+
+import asyncio
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from chamber.errors import InputError
+from chamber.events import HOST_INPUTS, LEVERS, Row
+from chamber.hardware.board import Command, Input, Mailbox, Report
+from chamber.hardware.model import Model
+from chamber.record.folder import EVENTS, HEADER, Recording
+from chamber.record.header import Header
+from chamber.session.conduct import Conductor
+from chamber.session.supervisor import HALTING_FAULTS
+from chamber.units import NEVER
+
+_EDGES = ("lever_down", "lever_up")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    rows: int
+    """How many agreed."""
+    finished: bool
+    """The log has its last row."""
+    logged: Row | None = None
+    replayed: Row | None = None
+    """With `logged`, the first pair that differs. None is the end of either."""
+
+    @property
+    def same(self) -> bool:
+        return self.logged is None and self.replayed is None
+
+
+class _Stop(BaseException):
+    def __init__(self, replayed: Row | None) -> None:
+        self.replayed = replayed
+
+
+class ReplayBoard(Mailbox):
+    def __init__(self, recording: Recording) -> None:
+        super().__init__()
+        self._model = Model(0, lambda time_us, effect: None)
+        self._arrivals = {
+            row.values.get("command"): row.time_us if row.event == "late" else NEVER
+            for row in recording.rows()
+            if row.event in ("late", "missed")
+        }
+        self._inputs: Iterator[Row] = (
+            row
+            for row in recording.rows()
+            if row.event in HOST_INPUTS or (row.event in _EDGES and row.channel in LEVERS)
+        )
+        self._input = next(self._inputs, None)
+
+    async def connect(self) -> str:
+        return "replay"
+
+    async def start(self) -> None:
+        pass
+
+    def send(self, command: Command) -> None:
+        arrival_us = self._arrivals.get(str(command.id), -NEVER)
+        if arrival_us != NEVER:
+            self._model.send(command, arrival_us)
+
+    async def next(self) -> Report:
+        model = self._model
+        while not model.reports:
+            row = self._input
+            due_us = NEVER - 1 if row is None else -1 if row.detail == "already=1" else row.time_us
+            if model.due_us <= due_us:
+                model.tick()
+                continue
+            if row is None:
+                raise _Stop(None)
+            self._input = next(self._inputs, None)
+            if row.event in _EDGES:
+                model.pin(due_us, LEVERS.index(row.channel), row.event == "lever_down")
+                continue
+            model.now_us = due_us
+            if row.event == "fault" and row.values.get("cause") in HALTING_FAULTS:
+                model.halt()
+                model.train_end_us = -NEVER
+            return Input(*row)
+        return model.reports.popleft()
+
+    async def close(self) -> bool:
+        return True
+
+
+def replay(recording: Recording, header: Header | None = None) -> Verdict:
+    """With a header of its own, plays the recorded inputs against that one's plan."""
+    header = header or recording.header
+    if not header.settings or not header.parts:
+        raise InputError(f"{recording.folder / HEADER}: this session has no plan to replay")
+    if not (recording.folder / EVENTS).exists():
+        raise InputError(f"{recording.folder}: {EVENTS} is missing")
+    logged = recording.rows()
+    expected, agreed = next(logged, None), 0
+
+    def compare(time_us: int, event: str, channel: str, detail: str) -> None:
+        nonlocal expected, agreed
+        if expected != (time_us, event, channel, detail):
+            raise _Stop(Row(time_us, event, channel, detail))
+        expected, agreed = next(logged, None), agreed + 1
+
+    async def run() -> Verdict:
+        try:
+            await Conductor(header, ReplayBoard(recording), compare).run()
+        except _Stop as stop:
+            return Verdict(agreed, False, expected, expected and stop.replayed)
+        return Verdict(agreed, True, expected)
+
+    return asyncio.run(run())

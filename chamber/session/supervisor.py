@@ -1,0 +1,106 @@
+"""What stands above the task: the time limit, the operator, and faults.
+
+It acts only on input rows, and only through timed commands, so a replay reproduces all of it.
+"""
+
+from collections.abc import Callable
+from typing import get_args
+
+from chamber.events import Reason, Row, details
+from chamber.hardware.board import CUT, HALT, LEAD_US, FaultCause, Input
+from chamber.protocol.plan import Settings
+from chamber.tasks.actions import Action, Flags, Mark
+from chamber.tasks.agenda import Agenda, Step
+from chamber.tasks.box import Box
+from chamber.units import MS
+
+STOP_LEAD_US = 50 * MS
+HALTING_FAULTS = get_args(FaultCause)
+
+
+class Over(BaseException):
+    """Unwinds the task, which must not catch it, when the session ends."""
+
+    def __init__(self, reason: Reason) -> None:
+        self.reason = reason
+
+
+class Cut(BaseException):
+    """Unwinds the task when the board has been lost."""
+
+
+class Supervisor:
+    def __init__(self, agenda: Agenda, box: Box, settings: Settings) -> None:
+        self.ending: Reason | None = None
+        self.faults: list[str] = []
+        self.lost = False
+        self._agenda, self._box, self._settings = agenda, box, settings
+        agenda.on_input = self._hear
+
+    def begin(self) -> None:
+        """Plans the session's own steps. A halt drops them, so this follows each one."""
+        agenda, limit_us = self._agenda, self._settings.limit_us
+        if self.ending:
+            self._halt(agenda.now_us + STOP_LEAD_US, self._end, CUT)
+        elif limit_us is not None:
+            self._halt(max(limit_us, agenda.now_us + STOP_LEAD_US), self._time_is_up)
+
+    def _halt(self, at_us: int, then: Callable[[], None], flags: int = 0, *rows: Action) -> Step:
+        return self._agenda.add(Step(at_us, (*rows, Flags(HALT | flags)), then))
+
+    def _time_is_up(self) -> None:
+        raise Over(self.ending or "time_limit")
+
+    def _end(self) -> None:
+        assert self.ending
+        if self._agenda.now_us < self._agenda.ledger.train_end_us:
+            self._agenda.log(Mark("train_cut", "", ""))
+        raise Over(self.ending)
+
+    def end(self, reason: Reason) -> None:
+        """Ends the session as soon as the board has confirmed the safe state."""
+        if self.lost:
+            raise Over("fault")
+        if not self.ending:
+            self.ending = reason
+            self.begin()
+
+    async def clear(self) -> None:
+        """Takes off the board whatever a task that has returned left on it."""
+        agenda = self._agenda
+        tasks_own = any(not step.then or step.deed.effect.train for step in agenda.steps.values())
+        if agenda.ledger.on or agenda.watches or tasks_own or agenda.now_us < 0:
+            halt = self._halt(agenda.now_us + LEAD_US, lambda: None)
+            await agenda.pump(lambda: halt.done_us is not None)
+            agenda.forget()
+            self.begin()
+
+    async def recover(self) -> None:
+        await self._agenda.pump(lambda: not self.lost)
+
+    def _hear(self, report: Input) -> None:
+        values = Row(*report).values
+        if report.event == "fault":
+            self._fault(values.get("cause", ""))
+        elif report.event == "recovered" and self.lost:
+            self.lost = False
+            self.begin()
+        elif report.event == "operator" and values.get("action") == "stop":
+            self.end("stopped")
+
+    def _fault(self, cause: str) -> None:
+        agenda = self._agenda
+        self.faults.append(cause)
+        if cause not in HALTING_FAULTS:
+            self.end("fault")
+            return
+        agenda.suspend((), agenda.now_us + 1)
+        agenda.forget()
+        self.lost = True
+        if self.ending or cause in ("gave_up", "rejected"):
+            raise Over("fault")
+        raise Cut
+
+    def cut_trial(self) -> None:
+        if (lever := self._agenda.ledger.trial_lever) is not None:
+            self._agenda.log(Mark("trial_end", lever, details(complete=0)))

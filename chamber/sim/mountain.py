@@ -1,0 +1,55 @@
+"""A rat whose expected time allocation is the reward mountain."""
+
+from math import log
+
+from chamber.models.mountain import Mountain
+from chamber.sim.handling import Handler
+from chamber.units import SECOND
+
+BOUT_US = 2 * SECOND
+SHORTEST_REST_US = 1_050_000
+"""A release of under a second would count as work."""
+
+
+class MountainRat(Handler):
+    """It works in bouts, and rests until its share of work in the trial is back on target.
+
+    The target is the mountain, at the reward, price and risk that it has met in this trial, plus
+    an error that is drawn once a trial and has a mean of zero.
+    """
+
+    def __init__(self, mountain: Mountain, noise: float) -> None:
+        self._mountain, self._noise = mountain, noise
+        self._error = 0.0
+        self._work_us = self._bout_us = self._seen_us = 0
+        self._working = False
+        super().__init__()
+
+    def begin_trial(self) -> None:
+        self._error = self._noise * 6**0.5 * (self.random() - self.random())
+        self._work_us = self._seen_us = 0
+        self._working = False
+
+    def _target(self) -> float:
+        if not self.reward or not self.price_us:
+            return 1.0
+        mountain, risk = self._mountain, self.risk
+        mean = mountain.allocation(
+            mountain.intensity(self.reward[0]), self.price_us / SECOND, risk.rewarded / risk.paid
+        )
+        return max(0.001, mean + self._error * 2 * min(mean, 1 - mean))
+
+    def plan(self, time_us: int, extended: bool) -> int:
+        if self._working:
+            self._work_us += self.clock_us - self._seen_us
+        self._seen_us, self._working = self.clock_us, True
+        if self.down:
+            return self._bout_us
+        self._bout_us = round(BOUT_US * (0.1 - 0.9 * log(1 - self.random())))
+        # Aiming at the middle of the next bout leaves no bias, whenever the trial may end.
+        half_us = min(self._bout_us, self.price_us or 0) / 2
+        rest_us = (self._work_us + half_us) / self._target() - self.clock_us - half_us
+        if rest_us < SHORTEST_REST_US / 2:
+            return round(30_000 + 170_000 * self.random())
+        self._working = False
+        return round(max(rest_us, SHORTEST_REST_US))

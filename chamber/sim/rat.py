@@ -1,0 +1,36 @@
+"""What every simulated rat is: something that senses a box, and moves its levers."""
+
+from random import Random
+
+from chamber.events import Light
+from chamber.units import NEVER
+
+
+class Rat:
+    """It is told only what an animal could sense, each thing at the time that it happens."""
+
+    def __init__(self) -> None:
+        self.due_us = NEVER
+        """When it next moves a lever. Anything that it senses may change this."""
+        self.random = Random(0).random
+
+    def enter(self, seed: int) -> None:
+        """It is put into the box, in which all is off, for a new session."""
+        self.due_us = NEVER
+        self.random = Random(f"{seed}/rat").random
+
+    def move(self) -> tuple[int, bool]:
+        """At `due_us`: which lever, and whether it is now down."""
+        raise NotImplementedError
+
+    def see_lever(self, time_us: int, lever: int, out: bool) -> None:
+        """A lever has come out, or gone in."""
+
+    def see_light(self, time_us: int, name: str, state: Light) -> None:
+        """A light has changed."""
+
+    def feel_train(self, time_us: int, frequency_hz: float, current_ua: float) -> None:
+        """A train has begun."""
+
+    def get_food(self, time_us: int) -> None:
+        """The feeder has worked."""

@@ -1,0 +1,115 @@
+"""One trial, and the interval before it (Breton 2013, sections 2.2.2 and 4.2.1)."""
+
+from chamber.protocol.plan import Interval, Trial
+from chamber.stimulation import Train
+from chamber.tasks.actions import (
+    Action,
+    Actions,
+    Rule,
+    after,
+    cancel,
+    lever_in,
+    lever_out,
+    light,
+    mark,
+    stimulate,
+)
+from chamber.tasks.box import Box
+from chamber.tasks.schedules import delivery, requirement
+from chamber.units import SECOND
+
+
+def _interval_begins(interval: Interval) -> Actions:
+    return mark("iti_start"), light("house", interval.house_light)
+
+
+class Trials:
+    """Runs trials back to back. The instant that ends one begins the interval before the next."""
+
+    def __init__(self, box: Box, earned: int = 0) -> None:
+        self._box = box
+        self._in_interval = False
+        self._earned_before = earned
+
+    async def run(self, trial: Trial, last: bool = False, **labels: object) -> None:
+        box, lever, cue = self._box, trial.lever, f"cue_{trial.lever}"
+        start_us = await self._interval(trial.interval) if trial.interval else box.soon_us
+        train = trial.reward if isinstance(trial.reward, Train) else None
+        begins = mark(
+            "trial_start",
+            lever,
+            trial=box.trials + 1,
+            kind=trial.kind,
+            schedule=None if trial.schedule.kind == "hold" else trial.schedule.kind,
+            price_s=trial.price_us and trial.price_us / SECOND,
+            frequency_hz=train and train.frequency_hz,
+            probability=trial.probability,
+            duration_s=trial.duration_us / SECOND,
+            sweep=trial.sweep,
+            **labels,
+        )
+        opening = begins, light("house", "off"), light(cue, trial.cue), lever_out(lever)
+        closing: Actions = lever_in(lever), light(cue, "off"), mark("trial_end", lever, complete=1)
+        self._in_interval = bool(trial.interval) and not last
+        if trial.interval and not last:
+            closing += _interval_begins(trial.interval)
+        work = _Work(box, trial, self._earned_before)
+        await (work.with_blackouts if trial.blackout_us else work.without)(
+            start_us, opening, closing
+        )
+
+    async def _interval(self, interval: Interval) -> int:
+        """Returns the time of its end, well before that comes."""
+        box = self._box
+        began_us = box.now_us if self._in_interval else box.soon_us
+        ahead = [] if self._in_interval else [box.at(began_us, *_interval_begins(interval))]
+        for offset_us in interval.primes_at_us:
+            assert interval.prime
+            if len(ahead) > 1:
+                await ahead.pop(0)
+            ahead.append(box.at(began_us + offset_us, stimulate(interval.prime, "prime")))
+        return began_us + interval.duration_us
+
+
+class _Work:
+    """The time from the lever's first coming out to the trial's end."""
+
+    def __init__(self, box: Box, trial: Trial, earned: int) -> None:
+        self._box, self._trial, self._earned = box, trial, earned
+        self._rewarded = mark("reward", trial.lever), delivery(trial.reward)
+        self._withheld = (mark("omission", trial.lever),)
+
+    def _next_reward(self, *also: Action) -> Rule:
+        """Whether it will be withheld is drawn now, so that the board need not ask."""
+        box, trial = self._box, self._trial
+        given = trial.probability == 1 or box.random("reward") < trial.probability
+        rule = requirement(box, trial, self._earned)
+        self._earned += 1
+        return rule.then(*(self._rewarded if given else self._withheld), *also)
+
+    async def with_blackouts(self, start_us: int, opening: Actions, closing: Actions) -> None:
+        box, trial = self._box, self._trial
+        retract, extend = lever_in(trial.lever), (lever_out(trial.lever),)
+        left_us = trial.duration_us
+        while left_us:
+            time_up = after(min(left_us, trial.schedule.give_up_us or left_us)).then(*closing)
+            outcome = await box.watch(
+                self._next_reward(retract), time_up, start_us=start_us, opening=opening
+            )
+            if outcome.rule:
+                return
+            left_us -= outcome.elapsed_us
+            start_us, opening = outcome.time_us + trial.blackout_us, extend
+        await box.at(start_us, *closing)
+
+    async def without(self, start_us: int, opening: Actions, closing: Actions) -> None:
+        """The lever stays out, so the next requirement is always queued on the board."""
+        box, trial = self._box, self._trial
+        patience_us = trial.schedule.give_up_us
+        give_up = [after(patience_us).then(cancel(), *closing)] if patience_us else []
+        running = box.watch(self._next_reward(), *give_up, start_us=start_us, opening=opening)
+        queued = box.watch(self._next_reward(), *give_up, gap_us=trial.reward.occupies_us)
+        box.at(await running.opened() + trial.duration_us, cancel(), *closing)
+        while (await running).rule == 0:
+            running = queued
+            queued = box.watch(self._next_reward(), *give_up, gap_us=trial.reward.occupies_us)

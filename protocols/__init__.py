@@ -1,0 +1,1 @@
+"""The shipped protocols, installed as the package chamber_protocols."""
