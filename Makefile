@@ -1,0 +1,38 @@
+# `make demo` and `make test` set up all they need on Debian or Ubuntu.
+PYTHON ?= python3
+BIN := .venv/bin
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+EMULATOR_PACKAGES := gcc pkg-config libelf-dev libsimavr-dev gcc-avr avr-libc
+apt = dpkg -s $(1) >/dev/null 2>&1 || { $(SUDO) apt-get update -qq \
+  && $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $(1); }
+
+.PHONY: setup demo test lint packages
+setup: .venv/installed build/harness
+
+.venv/installed: pyproject.toml
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || { $(call apt,python3 python3-venv); }
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' \
+	  || { echo "chamber needs Python 3.11 or later: make PYTHON=python3.11 ..."; exit 1; }
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@touch $@
+
+packages:
+	@$(call apt,$(EMULATOR_PACKAGES))
+
+build/harness: hil/harness.c | packages
+	@mkdir -p build
+	gcc -O2 -Wall -Werror $$(pkg-config --cflags simavr) -o $@ $< -l:libsimavr.a -lelf
+
+demo: .venv/installed
+	$(BIN)/chamber simulate triads --seed 1 --data data
+
+lint: setup
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(MAKE) -C firmware check
+
+test: lint
+	$(BIN)/pytest -n auto --dist worksteal

@@ -1,0 +1,1 @@
+"""The real firmware in the simavr emulator."""

@@ -1,0 +1,100 @@
+"""`python -m hil`."""
+
+import contextlib
+import time
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from chamber.cli import console
+from chamber.cli import options as opt
+from chamber.cli.simulate import simulate_sessions
+from chamber.session.prepare import load_inputs, new_seed
+from chamber.sim.catalogue import load_rat
+from hil.box import EmulatedBox, reference_rig
+from hil.lockstep import emulated_board
+from hil.serve import Pacer, Socket, write_rig
+from hil.trace import Trace
+
+app = opt.make_app("The real firmware in the simavr emulator.")
+
+TracePath = Annotated[
+    Path | None,
+    typer.Option("--trace", metavar="FILE.vcd", help="Records the pins. A second is FILE-2.vcd."),
+]
+
+
+def _numbered(path: Path | None) -> Iterator[Path | None]:
+    yield path
+    for number in count(2):
+        yield path and path.with_stem(f"{path.stem}-{number}")
+
+
+@app.command()
+def simulate(
+    protocol: opt.Protocol,
+    subject: opt.Subject = None,
+    rig: opt.Rig = None,
+    rat: opt.Rat = None,
+    seed: opt.Seed = None,
+    sessions: opt.Sessions = 1,
+    duration: opt.For = None,
+    assignments: opt.Set = None,
+    data: opt.Data = opt.DATA,
+    trace: TracePath = None,
+) -> None:
+    """As `chamber simulate`, but on the firmware, in lock-step."""
+    inputs, traces = load_inputs(protocol, subject, rig, assignments or ()), _numbered(trace)
+    status = simulate_sessions(
+        inputs,
+        rat,
+        seed,
+        sessions,
+        opt.time_limit(duration),
+        data,
+        lambda inputs, header, rat: emulated_board(inputs, header, rat, next(traces)),
+    )
+    raise typer.Exit(status)
+
+
+@app.command()
+def serve(
+    rigs: Annotated[Path, typer.Option(metavar="DIR", help="Where box1.yaml, ... are written.")],
+    boxes: Annotated[int, typer.Option(metavar="N", min=1, max=64)] = 1,
+    rat: opt.Rat = None,
+    seed: opt.Seed = None,
+    trace: TracePath = None,
+) -> None:
+    """Emulated boards on pseudo-terminals, in real time, until SIGTERM or Ctrl-C."""
+    rigs.mkdir(parents=True, exist_ok=True)
+    first_seed, stops = new_seed() if seed is None else seed, list[str]()
+    with console.stop_signals(stops.append), contextlib.ExitStack() as stack:
+        sockets = []
+        for number, path in zip(range(1, boxes + 1), _numbered(trace), strict=False):
+            rig = reference_rig(f"box{number}")
+            box = EmulatedBox(rig, load_rat(rat)[0], first_seed + 1000 * (number - 1))
+            stack.callback(box.close)
+            sockets.append(Socket(box, rigs.resolve() / f"{rig.name}.port"))
+            stack.callback(sockets[-1].unplug)
+            if path:
+                pins = Trace(path, box.levels)
+                box.listeners.append(pins.change)
+                stack.callback(lambda pins=pins, box=box: pins.close(box.now_us))  # type: ignore[misc]
+        for socket in sockets:
+            console.say(f"{write_rig(socket.box, socket.link)} is ready")
+        pacer, began_s = Pacer(sockets), time.monotonic()
+        pacer.run(lambda: stops)
+    console.say(
+        f"Served for {time.monotonic() - began_s:.0f} s, "
+        f"at worst {pacer.worst_lag_s * 1000:.0f} ms behind real time"
+    )
+    unsafe = [f"{s.box.rig.name}: {text}" for s in sockets for text in s.box.monitor.violations]
+    for text in unsafe:
+        console.complain(text)
+    raise typer.Exit(bool(unsafe))
+
+
+console.run(app)

@@ -1,0 +1,118 @@
+"""The real driver on an emulated board, with the emulator's time in place of the host's."""
+
+import asyncio
+import errno
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from chamber.errors import Fault
+from chamber.hardware.arduino import Arduino
+from chamber.hardware.board import Board
+from chamber.hardware.setup import Setup
+from chamber.record.header import Header
+from chamber.session.prepare import Inputs
+from chamber.sim.rat import Rat
+from chamber.units import SECOND
+from hil.box import EmulatedBox, reference_rig
+from hil.trace import Trace
+
+USB_LATENCY_US = 4_100
+"""The longest that an Uno's USB bridge holds bytes back."""
+
+Mangle = Callable[[bytes], bytes]
+
+
+class Cable:
+    """Both the driver's Ports and its Port."""
+
+    def __init__(self, box: EmulatedBox) -> None:
+        self.box = box
+        self.plugged = True
+        self.towards_board: Mangle = bytes
+        self.towards_host: Mangle = bytes
+        self._open = False
+        self._arrived = b""
+
+    def now_s(self) -> float:
+        return self.box.now_us / SECOND
+
+    def deliver(self, data: bytes) -> None:
+        if self._open:
+            self._arrived += data
+
+    def stall(self, seconds: float) -> None:
+        """Time passes for the board, and not for the host's program."""
+        self.deliver(self.towards_host(self.box.run(self.box.now_us + seconds * SECOND)))
+
+    def unplug(self) -> None:
+        self.plugged = self._open = False
+
+    async def sleep(self, seconds: float) -> None:
+        self.stall(seconds)
+        await asyncio.sleep(0)
+
+    def candidates(self) -> list[str]:
+        return ["emulator"]
+
+    async def open(self, name: str) -> "Cable":
+        if not self.plugged:
+            raise OSError(errno.ENOENT, "unplugged")
+        self._open, self._arrived = True, b""
+        self.box.starts_afresh = self.box.zero_us is None
+        self.box.chip.reset()
+        self.stall(0.01)
+        return self
+
+    def write(self, data: bytes) -> None:
+        if self._open and (data := self.towards_board(data)):
+            self.box.receive(data)
+
+    async def read(self, timeout_s: float) -> bytes:
+        box = self.box
+        until_us = box.now_us + timeout_s * SECOND
+        while self._open and not self._arrived and box.now_us < until_us - 1e-3:
+            box.begin(until_us, USB_LATENCY_US)
+            if sent := box.finish():
+                self.deliver(self.towards_host(sent))
+        if not self._open and not self._arrived:
+            raise OSError(errno.EIO, "unplugged")
+        arrived, self._arrived = self._arrived, b""
+        return arrived
+
+    def wake(self) -> None:
+        pass
+
+    async def close(self) -> None:
+        self._open = False
+
+
+@contextmanager
+def traced(box: EmulatedBox, path: Path | None) -> Iterator[None]:
+    """The trace's time is the session's."""
+    if not path:
+        yield
+        return
+    trace = Trace(path, box.levels)
+
+    def session_time(time_us: float) -> float:
+        return -1 if box.zero_us is None else time_us - box.zero_us
+
+    box.listeners.append(lambda time_us, *change: trace.change(session_time(time_us), *change))
+    try:
+        yield
+    finally:
+        trace.close(session_time(box.now_us))
+
+
+@contextmanager
+def emulated_board(inputs: Inputs, header: Header, rat: Rat, trace: Path | None) -> Iterator[Board]:
+    rig, subject = inputs.rig.rig if inputs.rig else reference_rig(), inputs.subject.subject
+    box = EmulatedBox(rig, rat, header.seed, subject.current_ua)
+    try:
+        with traced(box, trace):
+            yield Arduino(Setup(rig, subject.max_frequency_hz), Cable(box))
+    finally:
+        box.close()
+    if box.monitor.violations:
+        raise Fault("the pins were unsafe: " + "; ".join(box.monitor.violations[:5]))

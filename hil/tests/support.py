@@ -1,0 +1,80 @@
+"""Sessions on the emulated board, for the tests. The monitor checks the pins in every one."""
+
+import signal
+import subprocess
+import sys
+import time
+from contextlib import closing, contextmanager
+
+from chamber.hardware.arduino import Arduino
+from chamber.hardware.setup import Setup
+from chamber.protocol.rig import load_rig
+from chamber.session.replay import replay
+from hil.box import EmulatedBox, reference_rig
+from hil.lockstep import Cable
+from tests.support import ROOT, conduct, header_for
+
+
+def emulate(data, protocol, rat, for_s=None, meddle=None, clock_error=0, factor=1, **choices):
+    """`meddle(cable, board)` may plan faults. The result has the `box`, and its `pins` changes."""
+    header = header_for(data, protocol, for_s, **choices)
+    rig = load_rig(choices["rig"]).rig if "rig" in choices else reference_rig()
+    with closing(EmulatedBox(rig, rat, header.seed, clock_error=clock_error)) as box:
+        pins, cable = [], Cable(box)
+        box.listeners.append(lambda *change: pins.append(change))
+        board = Arduino(Setup(rig, header.settings.max_frequency_hz, factor), cable)
+        if meddle:
+            meddle(cable, board)
+        ran = conduct(header, board, data)
+        cable.stall(0.1)
+    ran.box = box
+    ran.pins = [(time_us - box.zero_us, name, level) for time_us, name, level in pins]
+    assert box.monitor.violations == []
+    assert replay(ran.recording).same
+    return ran
+
+
+def edges(pins, name, level=True):
+    return [time_us for time_us, signal, to in pins if signal == name and to == level]
+
+
+def read_trace(path):
+    names, pins, time_us = {}, [], 0.0
+    for words in map(str.split, path.read_text().splitlines()):
+        if words[0] == "$var":
+            names[words[3]] = words[4]
+        elif words[0][0] == "#":
+            time_us = int(words[0][1:]) / 1000
+        elif words[0][0] in "01":
+            pins.append((time_us, names[words[0][1:]], words[0][0] == "1"))
+    return pins[len(names) :]
+
+
+def wait_for(condition, seconds=60):
+    give_up = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < give_up, "waited in vain"
+        time.sleep(0.05)
+    return found
+
+
+def start(*words, module="chamber", **options):
+    defaults = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    arguments = [sys.executable, "-m", module, *map(str, words)]
+    return subprocess.Popen(arguments, cwd=ROOT, text=True, **(defaults | options))
+
+
+@contextmanager
+def served(folder, *options, boxes=1):
+    server = start("serve", "--rigs", folder, "--boxes", boxes, *options, module="hil")
+    try:
+        wait_for((folder / f"box{boxes}.yaml").exists)
+        yield server
+    finally:
+        server.send_signal(signal.SIGTERM)
+        output, _ = server.communicate(timeout=30)
+    assert server.returncode == 0, output
+
+
+def logged(data, text):
+    return any(text in path.read_text() for path in data.rglob("events.tsv"))

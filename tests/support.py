@@ -1,0 +1,114 @@
+"""Sessions in a few lines, for the tests."""
+
+import asyncio
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+
+import pytest
+
+from chamber.events import LEVERS
+from chamber.protocol.loader import SHIPPED
+from chamber.record.folder import Recording
+from chamber.record.log import BufferedLog
+from chamber.session.prepare import load_inputs, prepare
+from chamber.session.recorded import Result, Session
+from chamber.sim.paw import Paw
+from chamber.sim.virtual import VirtualBoard
+
+ROOT = Path(__file__).parent.parent
+SHARED = ROOT.parent / "shared" / "data"
+needs_recordings = pytest.mark.skipif(not SHARED.is_dir(), reason="../shared/data is absent")
+S = 1_000_000
+
+SUBJECT = "id: DE15\ncurrent: 400 uA\nmax_frequency: 160 Hz\nfhm: 60 Hz\npe: 12 s\n"
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8")
+    return path
+
+
+def edited(folder, name, *swaps):
+    """A copy of a shipped protocol, with each text replaced by the one after it."""
+    text = (SHIPPED / f"{name}.yaml").read_text(encoding="utf-8")
+    for old, new in zip(swaps[::2], swaps[1::2], strict=True):
+        assert old in text
+        text = text.replace(old, new)
+    return str(write(folder / f"{name}.yaml", text))
+
+
+def paw(*holds, lever="left"):
+    """Each hold is (down, up) in seconds, or (down, up, lever); an `up` of None never comes."""
+    moves = []
+    for down_s, up_s, *own in holds:
+        index = LEVERS.index(own[0] if own else lever)
+        moves.append((round(down_s * S), index, True))
+        if up_s is not None:
+            moves.append((round(up_s * S), index, False))
+    return Paw(sorted(moves, key=lambda move: move[0]))
+
+
+def random_moves(seed, until_s, shortest_s=0.0005):
+    """Both levers, with everything from bounces to long holds."""
+    random, moves = Random(seed), []
+    for lever in (0, 1):
+        time_s, down = 0.0, False
+        while time_s < until_s:
+            time_s += shortest_s + random.expovariate(1 / random.choice((0.003, 0.1, 0.7, 2)))
+            down = not down
+            moves.append((round(time_s * S), lever, down))
+    return sorted(moves)
+
+
+@dataclass
+class Ran:
+    result: Result
+
+    def __post_init__(self):
+        self.folder = self.result.folder
+        self.recording = Recording(self.folder)
+        self.rows = list(self.recording.rows())
+
+    def all(self, event, channel=None, **values):
+        return [
+            row
+            for row in self.rows
+            if row.event == event
+            and channel in (None, row.channel)
+            and all(row.values.get(key) == str(value) for key, value in values.items())
+        ]
+
+    def times(self, event, channel=None, **values):
+        return [row.time_us / S for row in self.all(event, channel, **values)]
+
+
+def header_for(data, protocol, for_s=None, seed=1, sets=(), subject=None, rig=None):
+    inputs = load_inputs(protocol, subject, rig, sets)
+    return prepare(inputs, "simulated", seed, for_s and round(for_s * S), data)
+
+
+def conduct(header, board, data, observer=None):
+    return Ran(asyncio.run(Session(header, board, data, BufferedLog).run(observer)))
+
+
+def simulate(data, protocol, rat, for_s=None, debounce_us=5000, **choices):
+    header = header_for(data, protocol, for_s, **choices)
+    rat.enter(header.seed)
+    return conduct(header, VirtualBoard(rat, debounce_us), data)
+
+
+def command(*words, module="chamber", **options):
+    return subprocess.run(
+        [sys.executable, "-m", module, *map(str, words)],
+        capture_output=True,
+        encoding="utf-8",
+        **{"cwd": ROOT, "input": "", **options},
+    )
+
+
+def sessions_in(data):
+    return [Recording(path.parent) for path in sorted(data.rglob("events.tsv"))]
