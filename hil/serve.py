@@ -54,7 +54,6 @@ class Socket:
         was_in_use, self._in_use = self._in_use, not state & select.POLLHUP
         if self._in_use and not was_in_use:
             self.box.chip.reset()
-            self.box.run(self.box.now_us + 3000)
         if state & select.POLLIN:
             with contextlib.suppress(OSError):
                 self.box.receive(os.read(self.master, 4096))

@@ -33,6 +33,7 @@ from chamber.units import MINUTE, SECOND
 HORIZON_US = 10 * MINUTE
 """Commands for later than this wait here, since the board's clock wraps."""
 SEARCH_EVERY_S = 0.5
+MOST_DRIFT = 0.02
 
 
 class Arduino(Mailbox):
@@ -51,7 +52,9 @@ class Arduino(Mailbox):
         self._down = [False, False]
         self._halts = self._cancels = 0
         self._now_us = -LEAD_US
-        self._heard_s = self._lost_s = 0.0
+        self._lost_s = 0.0
+        self._zero_s = 0.0
+        """When time 0 was, on the host's clock."""
         self._train_end_us = 0
         self._configured_at: int | None = None
         """While the board's clock is being set: the number of the command that does it."""
@@ -77,7 +80,7 @@ class Arduino(Mailbox):
         assert self._connection
         self._connection.link.send(wire.CONFIG, self._setup.config(clock_us).pack())
         self._configured_at = self._connection.link.sent
-        self._now_us, self._heard_s = clock_us, self._ports.now_s()
+        self._now_us, self._zero_s = clock_us, self._ports.now_s() - clock_us / SECOND
         self._halts = self._cancels = 0
         self._trouble = (0, 0)
 
@@ -157,13 +160,13 @@ class Arduino(Mailbox):
             self._connection, self._lost_s = None, self._ports.now_s()
             self._configured_at = self._recovered_at = None
             self._input("fault", cause=lost.args[0])
-            await connection.port.close()
+            await connection.hang_up()
 
     def _input(self, event: str, **values: object) -> None:
         self._reports.append(Input(self._now_us, event, "", details(**values)))
 
     def _take(self, connection: Connection, settled: Settled) -> None:
-        link = connection.link
+        link, before_us = connection.link, self._now_us
         if self._configured_at is not None:
             if settled.acknowledged < self._configured_at:
                 return
@@ -172,7 +175,9 @@ class Arduino(Mailbox):
         for raw in settled.reports:
             self._translate(connection, raw)
         self._advance(settled.clock_us)
-        self._heard_s = self._ports.now_s()
+        # Reports that were held up say nothing of the time now, so only drift is allowed for.
+        drifted_s = self._zero_s + MOST_DRIFT * (self._now_us - before_us) / SECOND
+        self._zero_s = min(drifted_s, self._ports.now_s() - self._now_us / SECOND)
         self._reports.append(Clock(self._now_us))
         if self._recovered_at is not None and settled.acknowledged >= self._recovered_at:
             self._recovered_at = None
@@ -212,6 +217,8 @@ class Arduino(Mailbox):
         if raw.kind == wire.EDGE:
             self._edge(raw.which, bool(raw.id))
         elif raw.kind == wire.ABANDONED:
+            if self._estimate_us() - self._now_us > HORIZON_US:
+                raise Lost("host_silent")  # we cannot tell how often its clock has wrapped since
             self._input("fault", cause="host_silent")
             # The answer to this step, which is void, shows when we have caught up with the board.
             void = wire.step(Step(0, 0, Effect()), self._halts + 128, self._setup.shape)
@@ -224,13 +231,13 @@ class Arduino(Mailbox):
             self._owed.clear()
 
     def _estimate_us(self) -> int:
-        return self._now_us + max(0, round((self._ports.now_s() - self._heard_s) * SECOND))
+        return max(self._now_us, round((self._ports.now_s() - self._zero_s) * SECOND))
 
     async def _look_again(self) -> None:
         """Without a board, the host's clock carries the timeline forward."""
         self._search = self._search or asyncio.create_task(self._find_after_a_pause())
         await self._ports.sleep(0.05)
-        self._now_us, self._heard_s = self._estimate_us(), self._ports.now_s()
+        self._now_us = self._estimate_us()
         if self._search.done():
             search, self._search = self._search, None
             with contextlib.suppress(Fault):
@@ -241,7 +248,7 @@ class Arduino(Mailbox):
         self._reports.append(Clock(self._now_us))
         if self.posted and self._now_us >= 0:
             self._reports.append(self.collect(self._now_us))
-        elif (self._heard_s - self._lost_s) * SECOND >= self._setup.rig.reconnect_us:
+        elif (self._ports.now_s() - self._lost_s) * SECOND >= self._setup.rig.reconnect_us:
             self._input("fault", cause="gave_up")
 
     async def _find_after_a_pause(self) -> Connection:

@@ -6,14 +6,14 @@ from importlib.resources import files
 
 from chamber.errors import Fault
 from chamber.hardware import wire
-from chamber.hardware.link import Link, Lost, Settled
+from chamber.hardware.link import BEAT_S, Link, Lost, Settled
 from chamber.hardware.ports import Port, Ports
 from chamber.protocol.pins import CHIPS, Chip
 
 IMAGES = files("chamber.hardware.images")
 
-GREETING_S = 3.0
-"""Opening the port resets an Arduino, whose bootloader then waits for a second or so."""
+BOOT_S = 2.0
+"""Opening the port resets an Arduino, and any byte that reaches its bootloader keeps it there."""
 SILENCE_S = 1.5
 
 
@@ -21,11 +21,15 @@ def packaged_build() -> str:
     return (IMAGES / "build.txt").read_text().split()[0]
 
 
+def _nonce() -> int:
+    return 1 + secrets.randbelow(wire.WRAP - 1)
+
+
 class Connection:
     def __init__(self, ports: Ports, name: str, port: Port) -> None:
         self.name = name
         self.port = port
-        self.link = Link(nonce=1 + secrets.randbelow(wire.WRAP - 1))
+        self.link = Link(_nonce(), ports.now_s() + BOOT_S)
         self._ports = ports
         self._silence_s = 0.0
         self._lost: Lost | None = None
@@ -45,7 +49,7 @@ class Connection:
             raise self._lost
         self.flush()
         began_s = self._ports.now_s()
-        wait_s = max(self.link.due_s - began_s, 0.001)
+        wait_s = min(max(self.link.due_s - began_s, 0.001), BEAT_S)
         settled: list[Settled] = []
         try:
             self.link.incoming(await self.port.read(wait_s), settled)
@@ -57,9 +61,14 @@ class Connection:
         listened_s = min(self._ports.now_s() - began_s, wait_s + 0.05)
         self._silence_s = 0.0 if self.link.heard else self._silence_s + listened_s
         self.link.heard = False
-        if self._silence_s > (SILENCE_S if self.link.info else GREETING_S):
+        if self._silence_s > SILENCE_S + (0 if self.link.info else BOOT_S):
             self._lost = self._lost or Lost("silent")
         return settled
+
+    async def hang_up(self) -> None:
+        """A board that can still hear us is made safe now, and not when it misses the heartbeat."""
+        self.port.write(wire.hello(_nonce()))
+        await self.port.close()
 
 
 def why_closed(error: OSError) -> str:
@@ -86,7 +95,6 @@ async def greet(ports: Ports, name: str) -> Connection:
                 "does not answer as chamber's firmware: `chamber rig flash` loads it"
             ) from None
         raise
-    connection.link.heard = True
     return connection
 
 

@@ -25,7 +25,7 @@ class Settled(NamedTuple):
 
 
 class Link:
-    def __init__(self, nonce: int) -> None:
+    def __init__(self, nonce: int, quiet_until_s: float = 0) -> None:
         self.info: wire.Info | None = None
         self.retries = 0
         self.sent = 0
@@ -39,7 +39,8 @@ class Link:
         self._received = 0
         self._unsettled: list[wire.RawReport] = []
         self._gap = False
-        self._beat_s = self._retry_s = self._ask_s = 0.0
+        self._beat_s = quiet_until_s
+        self._retry_s = self._ask_s = 0.0
 
     @property
     def damaged(self) -> int:
@@ -69,8 +70,7 @@ class Link:
             self._gap = False
             frames.append(wire.frame(wire.RESEND, self._received))
         if not frames and now_s >= self._beat_s:
-            hello = wire.frame(wire.HELLO, 0, self._nonce.to_bytes(4, "little"))
-            frames.append(wire.frame(wire.BEAT) if self.info else hello)
+            frames.append(wire.frame(wire.BEAT) if self.info else wire.hello(self._nonce))
         if frames:
             self._beat_s = now_s + BEAT_S
         return b"".join(frames)
@@ -89,14 +89,18 @@ class Link:
                 if self.info and (settled := self._take(frame)):
                     into.append(settled)
             elif frame.nonce == self._nonce:
+                self.heard |= not self.info
                 self.info = frame
-            elif self.info and not frame.nonce:
+            elif not self.info:
+                self.ask_the_time()  # the firmware is up, so no bootloader can be upset
+            elif not frame.nonce:
                 raise Lost("reset")
         if self.damaged > damaged and self.info:
             self.ask_the_time()  # the answer shows whether a report went missing
 
     def _take(self, frame: wire.Reports) -> Settled | None:
         expected = wire.nearest(frame.expected, self.acknowledged, 0x10000)
+        deaf = expected <= self.acknowledged < self.sent
         while self.acknowledged < min(expected, self.sent):
             self._unacknowledged.popleft()
             self._written = max(0, self._written - 1)
@@ -109,7 +113,7 @@ class Link:
             return None
         if known > len(frame.reports):
             return None
-        self.heard = True
+        self.heard |= not deaf
         self._gap = False
         self._unsettled += frame.reports[known:]
         self._received += len(frame.reports) - known

@@ -61,19 +61,19 @@ class SerialPort:
 
     def _guard(self, work: Callable[[], None]) -> None:
         try:
-            while not self._closing:
-                work()
+            work()
         except OSError as error:
             self._error = error
             self.wake()
 
     def _read(self) -> None:
-        if first := self._device.read(1):
-            self._chunks.append(first + self._device.read(self._device.in_waiting))
-            self.wake()
+        while not self._closing:
+            if first := self._device.read(1):
+                self._chunks.append(first + self._device.read(self._device.in_waiting))
+                self.wake()
 
     def _write(self) -> None:
-        if data := self._outgoing.get():
+        while data := self._outgoing.get():
             self._device.write(data)
 
     def write(self, data: bytes) -> None:
@@ -96,6 +96,7 @@ class SerialPort:
     def _shut(self) -> None:
         self._closing = True
         self._outgoing.put(b"")
+        self._threads[1].join(0.3)
         with contextlib.suppress(OSError):
             self._device.cancel_read()
             self._device.cancel_write()

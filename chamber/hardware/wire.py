@@ -80,6 +80,11 @@ def frame(kind: int, number: int = 0, body: bytes = b"") -> bytes:
     return seal(struct.pack("<BH", kind, number % 0x10000) + body)
 
 
+def hello(nonce: int) -> bytes:
+    """A board that has not had this nonce before halts, and starts a new conversation."""
+    return frame(HELLO, 0, nonce.to_bytes(4, "little"))
+
+
 def _effect(effect: Effect, shape: Shaper) -> bytes:
     head = struct.pack("<6BH", *effect[:7])
     if not effect.train:

@@ -106,6 +106,14 @@ void port_listen(uint8_t index)
     interrupts_on();
 }
 
+void port_ignore_levers(void)
+{
+    interrupts_off();
+    PCMSK0 = PCMSK1 = PCMSK2 = 0;
+    levers[0].listening = levers[1].listening = 0;
+    interrupts_on();
+}
+
 static bool usable(const Config *config)
 {
     Pin pin;
@@ -121,8 +129,6 @@ bool port_configure(const Config *config)
 {
     if (!usable(config))
         return false;
-    PCMSK0 = PCMSK1 = PCMSK2 = 0;
-    levers[0].listening = levers[1].listening = 0;
     for (uint8_t i = 0; i < LEVERS; i++) {
         Pin pin;
         pin_find(config->levers[i], &pin);

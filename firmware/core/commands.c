@@ -103,6 +103,8 @@ void commands_run(uint8_t type, uint8_t *body, uint8_t size)
     engine_unlock();
 }
 
+bool commands_configured(void) { return configured; }
+
 void commands_reset(void)
 {
     configured = false;

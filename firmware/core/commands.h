@@ -3,4 +3,5 @@
 #include "port.h"
 
 void commands_reset(void);
+bool commands_configured(void);
 void commands_run(uint8_t type, uint8_t *body, uint8_t size); /* may alter the body */

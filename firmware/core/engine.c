@@ -158,7 +158,7 @@ static __attribute__((noinline)) void step_timer(uint32_t now)
     const Effect *effect = &head->step.effect;
     steps = head->next;
     if (effect->flags & CUT)
-        port_train_cut();
+        outputs_cut_train();
     if (effect->flags & HALT)
         halt();
     if (effect->flags & (CANCEL | HALT))
@@ -378,11 +378,14 @@ void engine_abandon(void)
 void engine_reset(void)
 {
     engine_lock();
-    port_train_cut();
+    outputs_cut_train();
     opened = false;
     cancel(settled);
     halt();
     halts = cancels = 0;
+    port_ignore_levers();
+    memset(levers, 0, sizeof levers);
+    stamped = 0;
     plan();
     engine_unlock();
 }
@@ -391,9 +394,7 @@ void engine_start(const Config *config)
 {
     debounce_us = config->debounce_us;
     memcpy(blip_on_edge, config->blip_on_edge, sizeof blip_on_edge);
-    memset(levers, 0, sizeof levers);
     interrupts_off();
-    stamped = 0;
     port_start_clock(config->clock_us, config->trim);
     interrupts_on();
     settled = last_end = config->clock_us;

@@ -159,7 +159,7 @@ void link_poll(uint8_t ticks)
 {
     if (!nonce)
         return;
-    if (silence < SILENCE_TICKS && (silence += ticks) >= SILENCE_TICKS)
+    if (silence < SILENCE_TICKS && (silence += ticks) >= SILENCE_TICKS && commands_configured())
         engine_abandon();
     since_status += ticks;
     if (status_wanted || (uint8_t)reported != (uint8_t)sent || since_status >= STATUS_TICKS)

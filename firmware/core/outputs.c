@@ -73,6 +73,12 @@ void outputs_off(void)
     outputs_prepare(0);
 }
 
+void outputs_cut_train(void)
+{
+    port_train_cut();
+    in_train = false;
+}
+
 void outputs_prepare(uint16_t level)
 {
     next_level = level;

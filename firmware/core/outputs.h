@@ -6,6 +6,7 @@
 uint8_t outputs_apply(const Effect *effect, uint32_t now);
 void outputs_blip(uint8_t mask, uint32_t now);
 void outputs_off(void);
+void outputs_cut_train(void);
 
 /* Sets the DAC to `level` as soon as no train is running, so that none has to wait for it. */
 void outputs_prepare(uint16_t level);

@@ -25,6 +25,7 @@ void port_alarm(uint32_t due, uint32_t in_us); /* calls engine_wake a little bef
 /* Pins. A lever reports one edge through engine_stamp, and is then deaf until port_listen. */
 bool port_configure(const Config *config);
 void port_listen(uint8_t lever);
+void port_ignore_levers(void);
 void port_write(uint8_t output, bool on);
 
 /* Stimulation. The timer counts nominal half microseconds. */
