@@ -16,8 +16,8 @@ class Fault(Exception):
     """The apparatus or the computer let us down (exit status 1)."""
 
 
-def closest(word: str, choices: Iterable[str]) -> str | None:
-    return next(iter(get_close_matches(word[:80].lower(), list(choices), n=1)), None)
+def closest(word: str, choices: Iterable[str], likeness: float = 0.6) -> str | None:
+    return next(iter(get_close_matches(word[:80].lower(), list(choices), 1, likeness)), None)
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

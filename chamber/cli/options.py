@@ -1,5 +1,6 @@
 """The arguments that several commands share."""
 
+from enum import Enum
 from pathlib import Path
 from typing import Annotated
 
@@ -35,6 +36,21 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
 Paths = Annotated[
     list[Path], typer.Argument(metavar="PATH...", help="Sessions, or folders of sessions.")
 ]
+
+
+class FileKind(Enum):
+    protocol = "protocol"
+    subject = "subject"
+    rig = "rig"
+
+
+class OriginName(Enum):
+    real = "real"
+    emulated = "emulated"
+    simulated = "simulated"
+
+
+Kind = Annotated[FileKind, typer.Argument(help="The kind of file.")]
 
 DATA = Path("data")
 

@@ -12,10 +12,10 @@ def _shown(row: Row | None) -> str:
     return " ".join(line(*row).split()) if row else "nothing more"
 
 
-def replay_all(paths: list[Path]) -> int:
+def replay_all(paths: list[Path], trust: bool) -> int:
     status = 0
     for recording in find(paths):
-        verdict = replay(recording)
+        verdict = replay(recording, trust=trust)
         if verdict.same:
             cut = "" if verdict.finished else ", as far as the log goes: it has no last row"
             say(f"{recording.folder}: all {verdict.rows} rows replay{cut}")

@@ -5,15 +5,17 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
-from chamber.cli.console import console, stop_signals
-from chamber.cli.summary import summarise
+from chamber.cli.console import console, say, stop_signals
+from chamber.cli.summary import say_what_is_next, summarise
 from chamber.hardware.board import Board
 from chamber.protocol.rig import DEBOUNCE_US
 from chamber.record.header import Header
 from chamber.record.log import BufferedLog
-from chamber.session.prepare import Inputs, new_seed, prepare
+from chamber.session.phases import Finished
+from chamber.session.prepare import Inputs, default_rat, new_seed, prepare
 from chamber.session.recorded import Session
 from chamber.sim.catalogue import load_rat
 from chamber.sim.rat import Rat
@@ -57,15 +59,23 @@ def simulate_sessions(
     make_board: BoardMaker = _virtual,
 ) -> int:
     first_seed = new_seed() if seed is None else seed
-    rat, described = load_rat(rat_name)
+    rat_called = cache(load_rat)  # the same rat comes back, with what it has learned
     for number in range(count):
-        header = prepare(inputs, "simulated", first_seed + number, for_us, data)
+        try:
+            header = prepare(inputs, "simulated", first_seed + number, for_us, data)
+        except Finished as finished:
+            if not number:
+                raise
+            say(str(finished))
+            break
+        rat, described = rat_called(rat_name or default_rat(header.parts[0].plan))
         header = replace(header, extras={"rat": described})
         with make_board(inputs, header, rat) as board:
             session = Session(header, board, data, BufferedLog)
             with stop_signals(session.stop), _progress(session, f"Session {number + 1} of {count}"):
                 result = asyncio.run(session.run())
         summarise(result, brief=count > 1)
+        say_what_is_next(inputs, "simulated", data)
         if result.failed or result.ending.reason == "stopped":
             return int(result.failed)
     return 0

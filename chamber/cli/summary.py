@@ -1,11 +1,15 @@
 """What is printed when a session has ended."""
 
 from collections import Counter, defaultdict
+from pathlib import Path
 from statistics import fmean
 
 from chamber.analysis.trials import Trial, trials_in
 from chamber.cli.console import complain, say, show
 from chamber.record.folder import Recording
+from chamber.record.history import standing_of
+from chamber.session.phases import describe
+from chamber.session.prepare import Inputs
 from chamber.session.recorded import Result
 from chamber.units import clock
 
@@ -59,10 +63,11 @@ def summarise(result: Result, brief: bool = False) -> None:
     if not brief:
         _allocation(trials)
         say()
+    complete = f"{sum(trial.complete for trial in trials)} complete trials, "
     origin = "" if header.origin == "real" else f" ({header.origin})"
     say(
         f"{header.subject_id}, {header.protocol_name}{origin}: {_REASONS[ending.reason]} after "
-        f"{clock(ending.time_us)}; {sum(trial.complete for trial in trials)} complete trials, "
+        f"{clock(ending.time_us)}; {complete if len(trials) > 1 else ''}"
         f"{counts['lever_down']} presses, {counts['reward']} rewards; seed {header.seed}"
     )
     troubles = {
@@ -79,3 +84,8 @@ def summarise(result: Result, brief: bool = False) -> None:
     if not result.safe:
         complain("The board did not confirm the safe state. It enters it by itself within 2 s.")
     say(f"Data: {result.folder}")
+
+
+def say_what_is_next(inputs: Inputs, origin: str, data: Path) -> None:
+    standing = standing_of(data, inputs.subject.subject.id, inputs.study.name, origin)
+    say(f"Next: {describe(inputs.study, standing)}")

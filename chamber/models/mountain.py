@@ -18,7 +18,11 @@ class Mountain:
         """Relative to the most intense reward."""
         return float(1 / (1 + (self.fhm_hz / frequency_hz) ** self.g))
 
+    def share(self, intensity: float, price_s: float, probability: float = 1) -> float:
+        """Time allocation on a scale from its floor, 0, to its ceiling, 1."""
+        payoff = (intensity * probability * self.pe_s) ** self.a
+        return float(payoff / (payoff + price_s**self.a))
+
     def allocation(self, intensity: float, price_s: float, probability: float = 1) -> float:
-        payoff = float((intensity * probability * self.pe_s) ** self.a)
-        share: float = payoff / (payoff + price_s**self.a)
+        share = self.share(intensity, price_s, probability)
         return self.floor + (self.ceiling - self.floor) * share

@@ -124,6 +124,8 @@ def parse(source: bytes | str, name: str) -> tuple[Node | None, list[str]]:
         if error.context_mark and "simple key" in str(error.context):
             mark = error.context_mark
         cause = "indent with spaces, not tabs" if "'\\t'" in str(error.problem) else error.problem
+        if "mapping values" in str(cause):
+            cause = "check the indent, and that a plain space follows each colon here and above"
         raise InputError(
             f"{name}:{mark.line + 1 if mark else 1}: not valid YAML: {cause}"
         ) from None

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -11,11 +11,13 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    GetJsonSchemaHandler,
     PlainSerializer,
     PlainValidator,
     TypeAdapter,
     ValidationError,
     WithJsonSchema,
+    model_validator,
 )
 from pydantic_core import ErrorDetails, PydanticCustomError
 
@@ -43,6 +45,20 @@ class Section(BaseModel):
         allow_inf_nan=False,
         defer_build=True,
     )
+    shorthand: ClassVar[str | None] = None
+    """The key that a bare value stands for."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _expand(cls, given: Any) -> Any:
+        return {cls.shorthand: given} if cls.shorthand and isinstance(given, str) else given
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core: Any, handler: GetJsonSchemaHandler) -> Any:
+        schema = handler(core)
+        if cls.shorthand:
+            handler.resolve_ref_schema(schema)["type"] = ["object", "string", "integer"]
+        return schema
 
 
 Finding = tuple[str, tuple[str | int, ...]]

@@ -1,17 +1,21 @@
 """From a protocol's name and its parameters to a checked study."""
 
-import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from chamber.errors import InputError, closest, suggest
 from chamber.protocol import document
+from chamber.protocol.concurrent import ConcurrentProtocol
 from chamber.protocol.document import List, Map, Node, Text
 from chamber.protocol.fields import plain, validate
+from chamber.protocol.parameters import ESTIMATES, SUBJECT_VALUES, Parameters
+from chamber.protocol.phases import PhaseSection, StudyProtocol, Until
 from chamber.protocol.schema import FreeOperantProtocol, SeriesProtocol, Task, TriadsProtocol
+from chamber.protocol.script import ScriptProtocol
 from chamber.protocol.subject import SubjectFile
 
 SHIPPED = Path(str(files("chamber_protocols")))
@@ -19,12 +23,11 @@ TASKS: dict[str, type[Task]] = {
     "triads": TriadsProtocol,
     "series": SeriesProtocol,
     "free-operant": FreeOperantProtocol,
+    "concurrent-vi": ConcurrentProtocol,
+    "python": ScriptProtocol,
 }
-SUBJECT_VALUES = ("current", "max_frequency", "fhm", "pe")
-ESTIMATES = ("fhm", "pe")
-MAX_FILLED = 50_000
 
-_REFERENCE = re.compile(r"\$(\w+)")
+Values = Mapping[str, Node]
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,9 @@ class Phase:
     text: dict[str, Any]
     """The file, with every parameter filled in."""
     parameters: dict[str, Node]
+    lacking: tuple[str, ...]
+    """Why it cannot be run yet: it needs estimates that the subject does not have."""
+    until: Until | None = None
 
 
 @dataclass(frozen=True)
@@ -51,115 +57,126 @@ def shipped() -> list[str]:
 
 def locate(name: str, beside: Path = Path(), where: str = "") -> tuple[Path, str]:
     """The file, and what to call it in messages."""
-    path = beside / name
-    if len(name) < 200 and not path.is_file() and name.lower() in shipped():
+    path = beside / name[:4000]
+    plausible = all(len(part) < 200 for part in path.parts) and "\0" not in name
+    if plausible and path.is_file():
+        return path, str(path)
+    if name.lower() in shipped():
         return SHIPPED / f"{name.lower()}.yaml", f"{name.lower()} (shipped)"
-    if len(name) < 200 and not path.exists():
-        local = [file.name for file in beside.glob("*.y*ml")]
-        hint = suggest(name, shipped() + local if closest(name, local) else shipped())
-        raise InputError(f"{where}{name}: there is no such file or shipped protocol: {hint}")
-    return path, str(path)
+    local = [file.name for file in beside.glob("*.y*ml")]
+    hint = suggest(name, shipped() + local if closest(name, local) else shipped())
+    raise InputError(f"{where}{name[:200]}: there is no such file or shipped protocol: {hint}")
 
 
-def settings(assignments: Sequence[str]) -> dict[str, Node]:
-    """The values of --set."""
-    found: dict[str, Node] = {}
-    for assignment in assignments:
-        name, _, text = assignment.partition("=")
-        name, where = name.strip().lower(), f"--set {assignment[:80]}"
-        node = document.parse(text, where)[0] if text.strip().startswith(("[", "{")) else None
-        if not text.strip():
-            raise InputError(f"{where}: write NAME=VALUE")
-        if name in found:
-            raise InputError(f"{where}: {name} is set twice")
-        found[name] = node or Text.at(text.strip(), where)
-    return found
-
-
-class Parameters:
-    """The values of a file's $names."""
-
-    def __init__(self, tree: Map, subject: SubjectFile, overrides: Mapping[str, Node]) -> None:
-        declared, own = tree.get("parameters"), subject.tree.get("parameters")
-        self.declared = declared if isinstance(declared, Map) else Map()
-        self.problems = [
-            f"{self.declared.where_is(name)}: {name} is the subject's own value, not a parameter"
-            for name in self.declared
-            if name in SUBJECT_VALUES
-        ]
-        self._subject = subject
-        self._filled = 0
-        self._values: dict[str, Node] = dict(self.declared)
-        self._values |= {k: v for k, v in subject.tree.items() if k in SUBJECT_VALUES}
-        for source in (own if isinstance(own, Map) else Map(), overrides):
-            self._values |= {k: v for k, v in source.items() if k in self.declared}
-        self._values |= {k: v for k, v in overrides.items() if k in ESTIMATES}
-
-    def fill(self, node: Node, within: tuple[str, ...] = ()) -> Node:
-        self._filled += 1
-        if self._filled > MAX_FILLED or len(within) > document.MAX_DEPTH:
-            raise InputError(f"{node.where}: the parameters expand to too much")
-        if isinstance(node, Text):
-            match = _REFERENCE.fullmatch(node)
-            return self._look_up(match[1].lower(), node, within) if match else node
-        filled: Map | List
-        if isinstance(node, Map):
-            filled = Map((key, self.fill(value, (*within, ""))) for key, value in node.items())
-        else:
-            filled = List(self.fill(item, (*within, "")) for item in node)
-        filled.where = node.where
-        return filled
-
-    def _look_up(self, name: str, node: Text, within: tuple[str, ...]) -> Node:
-        if name in within:
-            cause = "is defined by itself"
-        elif name in SUBJECT_VALUES and plain(self._values.get(name, Text("none"))) is None:
-            cause = f"is needed here, but {self._subject.ceiling.subject_file} gives no {name}"
-        elif name in self._values:
-            return self.fill(self._values[name], (*within, name))
-        else:
-            cause = f"is not a parameter: {suggest(name, [*self.declared, *SUBJECT_VALUES])}"
-        self.problems.append(f"{node.where}: {node} {cause}")
-        return node
-
-    def in_force(self) -> dict[str, Node]:
-        return {name: self._values[name] for name in self.declared}
-
-
-def _phase(
-    name: str, tree: Map, found: list[str], subject: SubjectFile, overrides: Mapping[str, Node]
-) -> Phase:
-    parameters = Parameters(tree, subject, overrides)
+def _filled(tree: Map, parameters: Parameters) -> Map:
     filled = parameters.fill(tree.without("parameters"))
     assert isinstance(filled, Map)
+    if "parameters" in tree and not isinstance(tree["parameters"], Map):
+        filled["parameters"] = tree["parameters"]
+    return filled
+
+
+def _phase(path: Path, tree: Map, found: list[str], subject: SubjectFile, values: Values) -> Phase:
+    parameters = Parameters(tree, subject, values)
+    filled = _filled(tree, parameters)
     found = found + parameters.problems
     task = filled.get("task")
     if not isinstance(task, Text) or task.lower() not in TASKS:
-        cause = f"'{task}' is not a task" if isinstance(task, Text) else "task is missing"
+        cause = f"task: '{task[:60]}' is not known" if isinstance(task, Text) else "task is missing"
         hint = suggest(task if isinstance(task, Text) else "", TASKS)
         raise InputError(*found, f"{filled.where_is('task')}: {cause}: {hint}")
-    if "parameters" in tree and not isinstance(tree["parameters"], Map):
-        filled["parameters"] = tree["parameters"]
+    if isinstance(script := filled.get("script"), Text):
+        filled["script"] = Text.at(str(path.parent.resolve() / script), script.where)
     model = validate(TASKS[task.lower()], filled, found, subject.ceiling)
-    return Phase(name, model, plain(filled), parameters.in_force())
+    lacking = tuple(parameters.lacking)
+    return Phase(path.stem, model, plain(filled), parameters.in_force(), lacking)
 
 
-def _check_overrides(known: set[str], subject: SubjectFile, overrides: Mapping[str, Node]) -> None:
+def _unknown(values: Values, known: set[str]) -> list[str]:
     choices = sorted(known) + list(ESTIMATES)
-    found = [
+    return [
         f"{node.where}: {name} is not a parameter of this protocol: {suggest(name, choices)}"
-        for name, node in overrides.items()
+        for name, node in values.items()
         if name not in choices
     ]
+
+
+@cache
+def _shipped_parameters() -> set[str]:
+    trees = (document.read(SHIPPED / f"{name}.yaml")[0] for name in shipped())
+    return {name for tree in trees for name in tree.get("parameters", ()) if isinstance(name, str)}
+
+
+def _misspelt(subject: SubjectFile, known: set[str]) -> list[str]:
+    """A subject's parameters may be meant for other protocols, so only near misses are errors."""
+    own = subject.tree.get("parameters")
+    if not isinstance(own, Map):
+        return []
+    found = [
+        f"{own.where_is(name)}: {name} belongs at the top of the file, not under parameters"
+        for name in own
+        if name in SUBJECT_VALUES
+    ]
+    return found + [
+        f"{own.where_is(name)}: {name} is not a parameter of this protocol: did you mean {guess}?"
+        for name in own
+        if name not in known and (guess := closest(name, known, 0.8))
+        if name not in _shipped_parameters()
+    ]
+
+
+def _member(
+    section: PhaseSection, node: Map, beside: Path, subject: SubjectFile, values: Values
+) -> Phase:
+    path, shown = locate(section.protocol, beside, f"{node.where_is('protocol')}: protocol: ")
+    tree, found = document.read(path, shown)
+    if "phases" in tree:
+        raise InputError(f"{node.where_is('protocol')}: a phase cannot itself have phases")
+    own = node.get("set", Map())
+    assert isinstance(own, Map)
+    phase = _phase(path, tree, found, subject, {**own, **values})
+    found, until = _unknown(own, set(phase.parameters)), section.until
+    if until.surveys and not isinstance(phase.task, TriadsProtocol):
+        found.append(f"{node.where_is('until')}: until: only a triads protocol has surveys")
+    if (until.sessions or 0) % 1 and isinstance(phase.task, ScriptProtocol):
+        found.append(f"{node.where_is('until')}: until: a Python task runs whole sessions")
     if found:
         raise InputError(*found)
+    return replace(phase, name=section.name or phase.name, until=until)
 
 
-def load_study(
-    name: str, subject: SubjectFile, overrides: Mapping[str, Node], beside: Path = Path()
-) -> Study:
+def _study(path: Path, tree: Map, found: list[str], subject: SubjectFile, values: Values) -> Study:
+    parameters = Parameters(tree, subject, values)
+    filled = _filled(tree, parameters)
+    model = validate(StudyProtocol, filled, found + parameters.problems + parameters.lacking)
+    nodes, phases, found = filled["phases"], [], []
+    assert isinstance(nodes, List)
+    # The study's own parameters reach a phase only through that phase's `set`.
+    passed_on = {name: node for name, node in values.items() if name not in parameters.declared}
+    for section, node in zip(model.phases, nodes, strict=True):
+        assert isinstance(node, Map)
+        try:
+            phase = _member(section, node, path.parent, subject, passed_on)
+            phases.append(replace(phase, parameters=parameters.in_force() | phase.parameters))
+        except InputError as error:
+            found += error.problems
+    if found:
+        raise InputError(*found)
+    return Study(path.stem, model.description, tuple(phases))
+
+
+def load_study(name: str, subject: SubjectFile, values: Values, beside: Path = Path()) -> Study:
     path, shown = locate(name, beside)
     tree, found = document.read(path, shown)
-    phase = _phase(path.stem, tree, found, subject, overrides)
-    _check_overrides(set(phase.parameters), subject, overrides)
-    return Study(path.stem, phase.task.description, (phase,))
+    if "phases" in tree:
+        study = _study(path, tree, found, subject, values)
+    else:
+        phase = _phase(path, tree, found, subject, values)
+        study = Study(path.stem, phase.task.description, (phase,))
+    known = {name for phase in study.phases for name in phase.parameters}
+    found = _unknown(values, known) + _misspelt(subject, known)
+    if len(study.phases) == 1:
+        found += study.phases[0].lacking
+    if found:
+        raise InputError(*found)
+    return study

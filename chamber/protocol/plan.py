@@ -29,6 +29,8 @@ class Feed:
 
 
 Reward = Train | Feed
+NOTHING = Feed(1000)
+"""Stands for the reward of a trial in extinction, which is never delivered."""
 
 
 @dataclass(frozen=True)
@@ -109,7 +111,7 @@ class Concurrent:
 class Script:
     file: str
     source: str
-    train: Train
+    train: Train | None
     channels: tuple[str, ...]
     settings: dict[str, Any] = field(default_factory=dict)
     task: Literal["python"] = "python"
@@ -129,6 +131,7 @@ class Standing:
     survey: int = 1
     owed: tuple[int, ...] = ()
     """The test trials that this survey still lacks, as indices into the plan's `tests`."""
+    survey_size: int = 0
     trial_list: str = ""
     """A digest of those `tests`."""
     last_vi_us: tuple[int, int] | None = None
@@ -171,7 +174,7 @@ def rewards_of(plan: Plan) -> list[Reward]:
     if isinstance(plan, Concurrent):
         return [plan.reward]
     if isinstance(plan, Script):
-        return [plan.train] if "pulse" in plan.channels else []
+        return [plan.train] if plan.train else []
     trials = trials_of(plan)
     primes = [t.interval.prime for t in trials if t.interval and t.interval.prime]
     return [t.reward for t in trials if t.schedule.kind != "extinction"] + primes

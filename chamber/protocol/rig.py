@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
@@ -41,16 +41,14 @@ PinName = Annotated[str, BeforeValidator(lambda pin: re.sub(r"^D?0*(?=\d)", "", 
 
 
 class Pin(Section):
+    """`house: 6` is short for `house: {pin: 6}`."""
+
+    shorthand = "pin"
     pin: PinName = Field(description="As printed on the board, such as 7 or A0.")
     active: Annotated[Literal["high", "low"] | None, AnyCase] = Field(
         None,
         description="The level that means pressed or on: by default low for a lever, else high.",
     )
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_name(cls, given: Any) -> Any:
-        return {"pin": given} if isinstance(given, str) else given
 
 
 class Rig(Section):

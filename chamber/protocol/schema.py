@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from random import Random
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, ValidationInfo, model_validator
 
+from chamber.events import Lever
 from chamber.protocol import plan
 from chamber.protocol.fields import (
     AnyCase,
@@ -24,7 +26,6 @@ from chamber.protocol.sections import (
     FeederPulse,
     IntervalSection,
     ScheduleSection,
-    Side,
     Stop,
     TrainSection,
     TrialLength,
@@ -71,6 +72,10 @@ class Task(Described):
     def resolve(self, ceiling: Ceiling) -> plan.Plan:
         raise NotImplementedError
 
+    def for_session(self, ceiling: Ceiling, standing: plan.Standing, random: Random) -> plan.Plan:
+        """With whatever is drawn afresh for each session."""
+        return self.resolve(ceiling)
+
     def reward(self, frequency_hz: float | None, ceiling: Ceiling) -> plan.Reward:
         if self.feeder_us and (self.train or frequency_hz):
             raise problem("a feeder takes the place of trains and their frequencies", "feeder")
@@ -91,7 +96,10 @@ class Task(Described):
 class OneLever(Task):
     """A task made of trials on one lever at a time."""
 
-    lever: Side = Field("left", description="The lever of any trial that names none.")
+    lever: Annotated[Literal["left", "right", "other"], AnyCase] = Field(
+        "left",
+        description="Of any trial that names none. `other`: the one that no condition names.",
+    )
     schedule: ScheduleSection
     blackout_us: Span = Field(
         0,
@@ -99,19 +107,33 @@ class OneLever(Task):
         "for this long. Without one the lever stays out, and nothing counts during a reward.",
     )
 
+    @property
+    def conditions(self) -> list[Condition]:
+        raise NotImplementedError
+
+    @property
+    def usual_lever(self) -> Lever:
+        if self.lever != "other":
+            return self.lever
+        named = {condition.lever for condition in self.conditions} - {None}
+        if len(named) != 1:
+            raise problem("`other` needs conditions that name one lever, and only one", "lever")
+        return "right" if "left" in named else "left"
+
     def trial(
         self, kind: str, point: Point, condition: Condition, length: TrialLength, ceiling: Ceiling
     ) -> plan.Trial:
         if (self.schedule.kind == "hold") != bool(point.price_us):
             raise problem("every trial needs a price on `hold`, and none on any other", "schedule")
+        unrewarded = self.schedule.kind == "extinction" and not (self.train or self.feeder_us)
         with blame("trial_length"):
             duration_us = length.of(point.price_us)
         return plan.Trial(
             kind=kind,
-            lever=condition.lever or self.lever,
+            lever=condition.lever or self.usual_lever,
             schedule=self.schedule.resolve(),
             price_us=point.price_us,
-            reward=self.reward(point.frequency_hz, ceiling),
+            reward=plan.NOTHING if unrewarded else self.reward(point.frequency_hz, ceiling),
             probability=condition.probability,
             cue=condition.light,
             duration_us=duration_us,
@@ -160,6 +182,8 @@ class Trials(OneLever):
     iti: IntervalSection
 
     def timed(self, kind: str, point: Point, condition: Condition, ceiling: Ceiling) -> plan.Trial:
+        if self.schedule.give_up_us:
+            raise problem("only a free-operant session can be given up", "schedule", "give_up")
         trial, prime = self.trial(kind, point, condition, self.trial_length, ceiling), None
         if self.iti.prime:
             with blame("iti", "prime"):
@@ -172,13 +196,11 @@ class Trials(OneLever):
             trial, interval=plan.Interval(iti.duration_us, iti.house_light, prime, iti.primes_at_us)
         )
 
-    def swept(
-        self, kind: str, sweeps: list[Sweep], conditions: list[Condition], ceiling: Ceiling
-    ) -> Iterator[plan.Trial]:
+    def swept(self, kind: str, sweeps: list[Sweep], ceiling: Ceiling) -> Iterator[plan.Trial]:
         points = [(sweep, point) for sweep in sweeps for point in sweep.resolve(ceiling)]
-        if len(points) * len(conditions) > MAX_TRIALS:
+        if len(points) * len(self.conditions) > MAX_TRIALS:
             raise problem(f"the sweeps make more than {MAX_TRIALS} trials")
-        for condition in conditions:
+        for condition in self.conditions:
             for sweep, point in points:
                 if isinstance(condition, TestCondition) and condition.shift_prices and point[0]:
                     with blame("test", "conditions"):
@@ -229,6 +251,10 @@ class TriadsProtocol(Trials):
     stop: TriadStop
 
     @property
+    def conditions(self) -> list[Condition]:
+        return [*self.test.conditions]
+
+    @property
     def limit_us(self) -> int:
         return self.stop.after_us
 
@@ -237,7 +263,7 @@ class TriadsProtocol(Trials):
             self.timed(kind, Point(bracket.price_us, bracket.frequency_hz), bracket, ceiling)
             for kind, bracket in (("leading", self.leading), ("trailing", self.trailing))
         )
-        tests = tuple(self.swept("test", self.test.sweeps, [*self.test.conditions], ceiling))
+        tests = tuple(self.swept("test", self.test.sweeps, ceiling))
         _check_timing([leading, *tests, trailing])
         return plan.Triads(leading, tests, trailing, self.stop.surveys)
 
@@ -257,11 +283,15 @@ class SeriesProtocol(Trials):
     stop: SeriesStop
 
     @property
+    def conditions(self) -> list[Condition]:
+        return [self.condition]
+
+    @property
     def limit_us(self) -> int:
         return self.stop.after_us
 
     def resolve(self, ceiling: Ceiling) -> plan.Series:
-        trials = tuple(self.swept("series", [self.series], [self.condition], ceiling))
+        trials = tuple(self.swept("series", [self.series], ceiling))
         _check_timing([*trials])
         return plan.Series(trials, self.stop.series)
 
@@ -273,6 +303,10 @@ class FreeOperantProtocol(OneLever):
     duration_us: Duration = Field(description="The session's length, blackouts left out.")
     price_us: Price | None = Field(None, description="For the `hold` schedule.")
     condition: Condition = Field(default_factory=Condition)
+
+    @property
+    def conditions(self) -> list[Condition]:
+        return [self.condition]
 
     def resolve(self, ceiling: Ceiling) -> plan.Series:
         length = TrialLength.model_construct(at_least_us=self.duration_us)

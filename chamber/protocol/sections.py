@@ -1,6 +1,6 @@
 """The sections that protocols of several tasks share."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -46,6 +46,8 @@ FeederPulse = Annotated[Duration, AfterValidator(_feeder_pulse)]
 class ScheduleSection(Section):
     """What the rat must do for a reward. `schedule: hold` is short for `{kind: hold}`."""
 
+    shorthand = "kind"
+
     kind: Annotated[plan.ScheduleKind, AnyCase] = Field(
         description="`hold` is cumulative handling time: held time adds up to the trial's price."
     )
@@ -61,13 +63,8 @@ class ScheduleSection(Section):
     )
     interval_us: Duration | None = Field(None, description="The interval, or its mean.")
     give_up_us: Duration | None = Field(
-        None, description="Ends the trial when this long has passed without a reward."
+        None, description="Ends a free-operant session when this long has passed without a reward."
     )
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_kind(cls, given: Any) -> Any:
-        return {"kind": given} if isinstance(given, str) else given
 
     @model_validator(mode="after")
     def _has_what_its_kind_needs(self) -> Self:
@@ -131,13 +128,10 @@ class IntervalSection(Section):
 class TrialLength(Section):
     """On the trial clock. `trial_length: 50 s` is short for `{at_least: 50 s}`."""
 
+    shorthand = "at_least"
+
     prices: int | None = Field(None, ge=1, le=10_000, description="This many times the price.")
     at_least_us: Span = Field(0, description="And no less than this.")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_duration(cls, given: Any) -> Any:
-        return {"at_least": given} if isinstance(given, str) else given
 
     def of(self, price_us: int | None) -> int:
         length_us = max(self.at_least_us, (self.prices or 0) * (price_us or 0))

@@ -13,6 +13,7 @@ from chamber.protocol.document import read_bytes
 MAX_BYTES = 256 << 20
 HEADING_WITHIN = 30
 _SEPARATORS = "\t,;| "
+_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?$)")  # but not a spreadsheet's error, such as #N/A
 
 
 def read_text(path: Path) -> str:
@@ -73,7 +74,7 @@ def read_table(path: Path, columns: Sequence[str]) -> Iterator[Record]:
     try:
         for row in rows:
             cells, where = [cell.strip() for cell in row], f"{path}:{above + rows.line_num}"
-            if not any(cells) or cells[0].startswith("#") or _names(cells[:1]) == names[:1] != [""]:
+            if not any(cells) or _COMMENT.match(cells[0]) or _names(cells[:1]) == names[:1] != [""]:
                 continue
             if any(cells[len(names) :]):
                 raise InputError(f"{where}: {len(cells)} values below {len(names)} column names")

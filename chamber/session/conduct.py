@@ -6,13 +6,15 @@ from typing import NamedTuple, Protocol
 from chamber.events import Reason, Sink, details
 from chamber.hardware.board import Board
 from chamber.protocol.limits import Ceiling, Limits
-from chamber.protocol.plan import Part, Series, Settings, Triads
+from chamber.protocol.plan import Concurrent, Part, Series, Settings, Triads, channels_of
 from chamber.record.header import Header
 from chamber.session.supervisor import Cut, Over, Supervisor
 from chamber.tasks.actions import Mark
 from chamber.tasks.agenda import Agenda
 from chamber.tasks.box import Box
+from chamber.tasks.concurrent import ConcurrentTask
 from chamber.tasks.ledger import Ledger
+from chamber.tasks.script import ScriptTask
 from chamber.tasks.sequences import SeriesTask, TriadTask
 
 
@@ -32,8 +34,9 @@ class Ending(NamedTuple):
 def _task(part: Part) -> Task:
     if isinstance(part.plan, Triads):
         return TriadTask(part.plan, part)
-    assert isinstance(part.plan, Series)
-    return SeriesTask(part.plan, part)
+    if isinstance(part.plan, Series):
+        return SeriesTask(part.plan, part)
+    return ConcurrentTask(part.plan) if isinstance(part.plan, Concurrent) else ScriptTask(part.plan)
 
 
 def _ceiling(settings: Settings) -> Ceiling:
@@ -51,7 +54,8 @@ class Conductor:
         settings = header.settings
         assert settings
         self._parts = header.parts
-        self.agenda = Agenda(board, Ledger(sink, _ceiling(settings).train))
+        channels = {name for part in header.parts for name in channels_of(part.plan)}
+        self.agenda = Agenda(board, Ledger(sink, _ceiling(settings).train, channels))
         self._box = Box(self.agenda, header.seed)
         self.supervisor = Supervisor(self.agenda, self._box, settings)
         self._error: str | None = None

@@ -10,11 +10,14 @@ from chamber import __version__
 from chamber.errors import InputError
 from chamber.events import Origin
 from chamber.protocol.limits import Ceiling, Limits
-from chamber.protocol.loader import Study, load_study, settings
-from chamber.protocol.plan import Part, Settings, Standing, Triads, channels_of
+from chamber.protocol.loader import Study, load_study
+from chamber.protocol.parameters import settings
+from chamber.protocol.plan import Plan, Settings, channels_of, trials_of
 from chamber.protocol.rig import RigFile, load_rig
 from chamber.protocol.subject import SubjectFile, load_subject
 from chamber.record.header import FORMAT, Header
+from chamber.record.history import standing_of
+from chamber.session.phases import parts_of_session
 
 
 @dataclass(frozen=True)
@@ -41,23 +44,30 @@ def load_inputs(
     return inputs
 
 
+def default_rat(plan: Plan) -> str:
+    """The model that knows how to work on this plan."""
+    holds = [trial.schedule.kind == "hold" for trial in trials_of(plan)]
+    return "mountain" if any(holds) else "pressing"
+
+
 def new_seed() -> int:
     return secrets.randbelow(10**9)
 
 
 def prepare(inputs: Inputs, origin: Origin, seed: int, for_us: int | None, data: Path) -> Header:
     subject, ceiling = inputs.subject.subject, inputs.subject.ceiling
-    phase = inputs.study.phases[0]
-    plan = phase.task.resolve(ceiling)
-    owed = tuple(range(len(plan.tests))) if isinstance(plan, Triads) else ()
-    limits_us = [limit_us for limit_us in (for_us, phase.task.limit_us) if limit_us]
+    study = inputs.study
+    standing = standing_of(data, subject.id, study.name, origin)
+    parts = parts_of_session(study, standing, ceiling, seed)
+    phases = [study.phases[part.standing.phase - 1] for part in parts]
+    limits_us = [limit_us for limit_us in (for_us, phases[0].task.limit_us) if limit_us]
     return Header(
         format=FORMAT,
         origin=origin,
         started=datetime.now().astimezone().isoformat(timespec="milliseconds"),
         software=__version__,
         firmware=None,
-        protocol={"name": inputs.study.name, "resolved": [phase.text]},
+        protocol={"name": study.name, "resolved": [phase.text for phase in phases]},
         subject=subject.model_dump(by_alias=True, exclude_defaults=True),
         rig=inputs.rig.rig.model_dump(by_alias=True, exclude_none=True) if inputs.rig else None,
         seed=seed,
@@ -69,5 +79,5 @@ def prepare(inputs: Inputs, origin: Origin, seed: int, for_us: int | None, data:
             max_pulse_us=ceiling.limits.pulse_us,
             max_train_us=ceiling.limits.train_us,
         ),
-        parts=(Part(plan, Standing(owed=owed)),),
+        parts=parts,
     )

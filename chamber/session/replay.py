@@ -3,11 +3,15 @@
 import asyncio
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from chamber.errors import InputError
 from chamber.events import HOST_INPUTS, LEVERS, Row
 from chamber.hardware.board import Command, Input, Mailbox, Report
 from chamber.hardware.model import Model
+from chamber.protocol.loader import SHIPPED
+from chamber.protocol.plan import Script
+from chamber.protocol.script import read_script
 from chamber.record.folder import EVENTS, HEADER, Recording
 from chamber.record.header import Header
 from chamber.session.conduct import Conductor
@@ -81,7 +85,8 @@ class ReplayBoard(Mailbox):
             model.now_us = due_us
             if row.event == "fault" and row.values.get("cause") in HALTING_FAULTS:
                 model.halt()
-                model.train_end_us = -NEVER
+                if row.values["cause"] != "host_silent":  # which lets a train run to its end
+                    model.train_end_us = -NEVER
             return Input(*row)
         return model.reports.popleft()
 
@@ -89,13 +94,27 @@ class ReplayBoard(Mailbox):
         return True
 
 
-def replay(recording: Recording, header: Header | None = None) -> Verdict:
+def _is_ours(script: Script, recording: Recording) -> bool:
+    """A session from elsewhere is data, and must not bring code with it unasked."""
+    own = Path(script.file)
+    came_with_it = own.resolve().is_relative_to(recording.folder.resolve())
+    places = [SHIPPED / own.name, *([own] if own.is_absolute() and not came_with_it else [])]
+    return any(path.is_file() and read_script(path) == script.source for path in places)
+
+
+def replay(recording: Recording, header: Header | None = None, trust: bool = False) -> Verdict:
     """With a header of its own, plays the recorded inputs against that one's plan."""
     header = header or recording.header
     if not header.settings or not header.parts:
         raise InputError(f"{recording.folder / HEADER}: this session has no plan to replay")
     if not (recording.folder / EVENTS).exists():
         raise InputError(f"{recording.folder}: {EVENTS} is missing")
+    for part in header.parts:
+        if isinstance(part.plan, Script) and not (trust or _is_ours(part.plan, recording)):
+            raise InputError(
+                f"{recording.folder / HEADER}: replay would run the Python stored here, which is "
+                f"not what {part.plan.file} holds now: read it, then add --trust-script"
+            )
     logged = recording.rows()
     expected, agreed = next(logged, None), 0
 

@@ -7,15 +7,19 @@ from chamber.errors import InputError, suggest
 from chamber.models.mountain import Mountain
 from chamber.sim.mountain import MountainRat
 from chamber.sim.paw import read_paw
+from chamber.sim.pressing import PressingRat
 from chamber.sim.rat import Rat
 
-MODELS = ("mountain",)
+MODELS = ("mountain", "pressing")
 
 
 def load_rat(name: str | None) -> tuple[Rat, dict[str, Any]]:
     """The rat, and a description of it for the session's header."""
+    mountain = Mountain(60, 12, 3, 4, 0.1, 0.9)
     if name is None or name.lower() == "mountain":
-        return MountainRat(Mountain(60, 12, 3, 4, 0.1, 0.9), 0.08), {"model": "mountain"}
+        return MountainRat(mountain, 0.08), {"model": "mountain"}
+    if name.lower() == "pressing":
+        return PressingRat(mountain), {"model": "pressing"}
     if not Path(name).exists():
         raise InputError(f"--rat {name}: there is no such file or model: {suggest(name, MODELS)}")
     return read_paw(Path(name)), {"script": name}

@@ -1,5 +1,6 @@
 """A scripted paw, which plays recorded presses exactly, whatever the box does."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -40,7 +41,9 @@ def read_paw(path: Path) -> Paw:
     for record in read_table(path, ("time_ms", "event", "channel")):
         event, channel = (record.cells[column].lower() for column in ("event", "channel"))
         if event not in _EDGES:
-            if event not in _NOT_EDGES and event.startswith("lever"):
+            if event not in _NOT_EDGES and (
+                "lever" in event or not re.fullmatch(r"[a-z][\w.-]*", event)
+            ):
                 hint = closest(event, _EDGES) or "lever_down or lever_up"
                 raise InputError(
                     f"{record.where}: event: '{event}' is not known: did you mean {hint}?"

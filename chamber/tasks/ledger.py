@@ -7,7 +7,7 @@ from typing import NamedTuple
 from chamber.events import LEVERS, OUTPUTS, Light, Output, Sink, details
 from chamber.hardware.board import Effect
 from chamber.stimulation import Train
-from chamber.tasks.actions import Actions, Flags, Mark, Pulse, Stimulate, Switch
+from chamber.tasks.actions import Action, Actions, Flags, Mark, Pulse, Stimulate, Switch
 
 
 class Deed(NamedTuple):
@@ -33,7 +33,7 @@ def _described(train: Train, role: str) -> str:
 
 
 class Ledger:
-    def __init__(self, sink: Sink, vet: Callable[[Train], Train]) -> None:
+    def __init__(self, sink: Sink, vet: Callable[[Train], Train], channels: set[str]) -> None:
         self.sink = sink
         self.on: dict[Output, Light] = {}
         """The outputs that are not off."""
@@ -45,7 +45,7 @@ class Ledger:
         self.train_end_us = 0
         self.on_train: Callable[[int, Train], None] = lambda time_us, train: None
         self.deed = lru_cache(maxsize=256)(self._deed)
-        self._vet = vet
+        self._vet, self._channels = vet, channels
 
     def _deed(self, actions: Actions) -> Deed:
         masks = dict.fromkeys(("on", "off", "flash", "pulse", "flags", "pulse_ms"), 0)
@@ -55,6 +55,7 @@ class Ledger:
         if len(set(outputs)) < len(outputs) or sum(isinstance(a, Stimulate) for a in actions) > 1:
             raise ValueError("one instant can hold only one train, and one action on each output")
         for action in actions:
+            self._check_channel(action)
             match action:
                 case Mark():
                     rows.append((action, None))
@@ -73,6 +74,12 @@ class Ledger:
                 case _:
                     raise TypeError(f"{action!r} is not an action")
         return Deed(Effect(**masks, train=train), tuple(rows))
+
+    def _check_channel(self, action: Action) -> None:
+        """The rig was checked for these channels alone."""
+        match action:
+            case Switch(output, "on" | "flash") | Pulse(output) if output not in self._channels:
+                raise ValueError(f"{output} is not among the protocol's channels")
 
     def write(self, time_us: int, row: Mark) -> None:
         event = row.event

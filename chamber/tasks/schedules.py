@@ -34,6 +34,4 @@ def requirement(box: Box, trial: Trial, earned: int) -> Rule:
             presses = round(5 * exp(0.2 * min(earned + 1, 90)) - 5)
         case "variable-interval":
             interval_us = round(-interval_us * log(1 - box.random("interval")))
-        case "extinction":
-            interval_us = 73 * HOUR
     return pressed(lever, presses, min(interval_us, 73 * HOUR))

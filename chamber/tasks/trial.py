@@ -16,7 +16,7 @@ from chamber.tasks.actions import (
 )
 from chamber.tasks.box import Box
 from chamber.tasks.schedules import delivery, requirement
-from chamber.units import SECOND
+from chamber.units import HOUR, SECOND
 
 
 def _interval_begins(interval: Interval) -> Actions:
@@ -82,6 +82,8 @@ class _Work:
     def _next_reward(self, *also: Action) -> Rule:
         """Whether it will be withheld is drawn now, so that the board need not ask."""
         box, trial = self._box, self._trial
+        if trial.schedule.kind == "extinction":
+            return after(73 * HOUR)
         given = trial.probability == 1 or box.random("reward") < trial.probability
         rule = requirement(box, trial, self._earned)
         self._earned += 1

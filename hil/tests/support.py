@@ -10,9 +10,20 @@ from chamber.hardware.arduino import Arduino
 from chamber.hardware.setup import Setup
 from chamber.protocol.rig import load_rig
 from chamber.session.replay import replay
+from chamber.sim.paw import Paw
 from hil.box import EmulatedBox, reference_rig
 from hil.lockstep import Cable
 from tests.support import ROOT, conduct, header_for
+
+EDGES = ("lever_down", "lever_up")
+
+
+def logged_paw(rows):
+    return Paw(
+        (row.time_us, row.channel == "right", row.event == "lever_down")
+        for row in rows
+        if row.event in EDGES
+    )
 
 
 def emulate(data, protocol, rat, for_s=None, meddle=None, clock_error=0, factor=1, **choices):

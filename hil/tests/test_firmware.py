@@ -5,7 +5,7 @@ from bisect import bisect_left
 import pytest
 
 from chamber.sim.paw import Paw
-from hil.tests.support import edges, emulate, read_trace
+from hil.tests.support import EDGES, edges, emulate, logged_paw, read_trace
 from tests.support import (
     SHARED,
     SUBJECT,
@@ -18,16 +18,6 @@ from tests.support import (
     simulate,
     write,
 )
-
-EDGES = ("lever_down", "lever_up")
-
-
-def logged_paw(rows):
-    return Paw(
-        (row.time_us, row.channel == "right", row.event == "lever_down")
-        for row in rows
-        if row.event in EDGES
-    )
 
 
 @needs_recordings

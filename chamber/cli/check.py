@@ -1,0 +1,139 @@
+"""`chamber check`."""
+
+from collections import Counter
+from math import inf
+
+from chamber.cli.console import say, show
+from chamber.protocol import extent
+from chamber.protocol.concurrent import ConcurrentProtocol
+from chamber.protocol.fields import plain
+from chamber.protocol.loader import Phase
+from chamber.protocol.plan import (
+    Concurrent,
+    Feed,
+    Plan,
+    Reward,
+    Script,
+    Triads,
+    Trial,
+    channels_of,
+    trials_of,
+)
+from chamber.session.prepare import Inputs
+from chamber.units import clock, duration, number
+
+
+def _reward(reward: Reward) -> str:
+    if isinstance(reward, Feed):
+        return f"feeder {duration(reward.feeder_us)}"
+    return f"{number(reward.frequency_hz)} Hz, {reward.pulses} pulses"
+
+
+def _requirement(trial: Trial) -> str:
+    schedule = trial.schedule
+    time_us = trial.price_us or schedule.interval_us
+    amount = duration(time_us) if time_us else schedule.presses or ""
+    return f"{schedule.kind} {amount}{f' +{schedule.step}' if schedule.step else ''}"
+
+
+def _span(shortest_us: float, longest_us: float) -> str:
+    if longest_us == inf:
+        return f"at least {clock(int(shortest_us))}"
+    return " to ".join(dict.fromkeys(clock(int(time_us)) for time_us in (shortest_us, longest_us)))
+
+
+def _show_trials(plan: Plan) -> None:
+    counts = Counter(trials_of(plan))
+    if isinstance(plan, Triads):
+        counts[plan.leading] = counts[plan.trailing] = len(plan.tests)
+    show(
+        ("trial", "times", "lever", "cue", "p", "requirement", "reward", "length", "blackout"),
+        (
+            (
+                t.sweep or t.kind,
+                count,
+                t.lever,
+                "steady" if t.cue == "on" else t.cue,
+                number(t.probability),
+                _requirement(t),
+                "none" if t.schedule.kind == "extinction" else _reward(t.reward),
+                clock(t.duration_us),
+                duration(t.blackout_us) if t.blackout_us else "none",
+            )
+            for t, count in counts.items()
+        ),
+    )
+    if interval := trials_of(plan)[0].interval:
+        times = ", ".join(map(duration, interval.primes_at_us))
+        primes = (
+            f"; priming at {times} (first: {_reward(interval.prime)})" if interval.prime else ""
+        )
+        light = f"house light {interval.house_light}"
+        say(f"Before each trial: {duration(interval.duration_us)}, {light}{primes}")
+
+
+def _show_concurrent(task: ConcurrentProtocol, plan: Concurrent) -> None:
+    def pair(vi_us: tuple[int, int]) -> str:
+        return f"left VI {duration(vi_us[0])}, right VI {duration(vi_us[1])}"
+
+    say(f"Reward: {_reward(plan.reward)}")
+    drawn = "; ".join(pair(choice.both) for choice in task.vi_choices or ())
+    say(f"Rates, drawn from: {drawn}" if drawn else f"Rates: {pair(plan.rates[0].vi_us)}")
+    if task.change and len(plan.rates) > 1:
+        after = "another pair" if drawn else pair(plan.rates[1].vi_us)
+        say(f"Change: from {_span(task.change.earliest_us, task.change.latest_us)}, to {after}")
+
+
+def _show_phase(phase: Phase, inputs: Inputs) -> None:
+    task = phase.task
+    plan = task.resolve(inputs.subject.ceiling)
+    if phase.parameters:
+        say(
+            "Parameters: "
+            + ", ".join(f"{k} = {plain(v) or 'none'}" for k, v in phase.parameters.items())
+        )
+    if phase.lacking:
+        say("Not ready: the subject has no fhm or pe yet, so typical values stand in.", "yellow")
+    if train := task.train:
+        current_ua = train.current_ua or inputs.subject.subject.current_ua
+        pulses = f"{duration(train.pulse_us)} pulses at {number(current_ua)} uA"
+        say(f"Trains: {duration(train.duration_us)} of {pulses}")
+    if isinstance(plan, Script):
+        say(f"Script: {plan.file}, with {plan.settings}")
+    elif isinstance(plan, Concurrent):
+        assert isinstance(task, ConcurrentProtocol)
+        _show_concurrent(task, plan)
+    else:
+        _show_trials(plan)
+        if isinstance(plan, Triads):
+            say(f"A survey: {len(plan.tests)} test trials, {_span(*extent.pass_length_us(plan))}")
+        elif len(plan.trials) > 1:
+            say(f"A series: {len(plan.trials)} trials, {_span(*extent.pass_length_us(plan))}")
+    say(f"Expected length of a session: {_span(*extent.length_us(plan, task.limit_us))}")
+    most_uc = extent.most_charge_uc(plan, task.limit_us)
+    say(f"Most charge in a session: {'no bound' if most_uc == inf else f'{most_uc / 1000:.4g} mC'}")
+    say(f"Channels needed: {', '.join(sorted(channels_of(plan)))}")
+
+
+def show_plan(inputs: Inputs) -> None:
+    study, subject = inputs.study, inputs.subject
+    say(f"{study.name}{f': {study.description}' if study.description else ''}", "bold")
+    say(f"Subject: {subject.subject.id} ({subject.ceiling.subject_file})")
+    for count, phase in enumerate(study.phases, 1):
+        if until := phase.until:
+            end = "the experimenter's word"
+            if not until.word_of:
+                end = (
+                    f"{number(until.sessions)} sessions"
+                    if until.sessions
+                    else f"{until.surveys} surveys"
+                )
+            say(f"\nPhase {count}, {phase.name}: until {end}", "bold")
+        _show_phase(phase, inputs)
+    known = {name for phase in study.phases for name in phase.parameters}
+    if unused := [name for name in subject.subject.parameters if name not in known]:
+        say(
+            f"The subject's parameters that this protocol does not use: {', '.join(unused)}",
+            "yellow",
+        )
+    say(f"\nOK{f' on {inputs.rig.rig.name}' if inputs.rig else ''}", "green")

@@ -1,0 +1,89 @@
+"""The $names in a protocol, and where their values come from."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from chamber.errors import InputError, suggest
+from chamber.protocol import document
+from chamber.protocol.document import List, Map, Node, Text
+from chamber.protocol.fields import plain
+from chamber.protocol.subject import SubjectFile
+from chamber.units import number
+
+SUBJECT_VALUES = ("current", "max_frequency", "fhm", "pe")
+ESTIMATES = ("fhm", "pe")
+MAX_FILLED = 50_000
+
+_REFERENCE = re.compile(r"\$(\w+)")
+
+
+def settings(assignments: Sequence[str]) -> dict[str, Node]:
+    """The values of --set."""
+    found: dict[str, Node] = {}
+    for assignment in assignments:
+        name, _, text = assignment.partition("=")
+        name, where = name.strip().lower(), f"--set {assignment[:80]}"
+        node = document.parse(text, where)[0] if text.strip().startswith(("[", "{")) else None
+        if not text.strip():
+            raise InputError(f"{where}: write NAME=VALUE")
+        if name in found:
+            raise InputError(f"{where}: {name} is set twice")
+        found[name] = node or Text.at(text.strip(), where)
+    return found
+
+
+class Parameters:
+    """The values of a file's $names."""
+
+    def __init__(self, tree: Map, subject: SubjectFile, overrides: Mapping[str, Node]) -> None:
+        declared, own = tree.get("parameters"), subject.tree.get("parameters")
+        self.declared = declared if isinstance(declared, Map) else Map()
+        self.problems = [
+            f"{self.declared.where_is(name)}: {name} is the subject's own value, not a parameter"
+            for name in self.declared
+            if name in SUBJECT_VALUES
+        ]
+        self.lacking: list[str] = []
+        self._subject = subject
+        self._filled = 0
+        self._values: dict[str, Node] = dict(self.declared)
+        self._values |= {k: v for k, v in subject.tree.items() if k in SUBJECT_VALUES}
+        for source in (own if isinstance(own, Map) else Map(), overrides):
+            self._values |= {k: v for k, v in source.items() if k in self.declared}
+        self._values |= {k: v for k, v in overrides.items() if k in ESTIMATES}
+
+    def fill(self, node: Node, within: tuple[str, ...] = ()) -> Node:
+        self._filled += 1
+        if self._filled > MAX_FILLED or len(within) > document.MAX_DEPTH:
+            raise InputError(f"{node.where}: the parameters expand to too much")
+        if isinstance(node, Text):
+            match = _REFERENCE.fullmatch(node)
+            return self._look_up(match[1].lower(), node, within) if match else node
+        filled: Map | List
+        if isinstance(node, Map):
+            filled = Map((key, self.fill(value, (*within, ""))) for key, value in node.items())
+        else:
+            filled = List(self.fill(item, (*within, "")) for item in node)
+        filled.where = node.where
+        return filled
+
+    def _look_up(self, name: str, node: Text, within: tuple[str, ...]) -> Node:
+        if name in within:
+            cause = "is defined by itself"
+        elif name in ESTIMATES and plain(self._values.get(name, Text("none"))) is None:
+            self.lacking.append(
+                f"{node.where}: {node} is needed, but {self._subject.ceiling.subject_file} "
+                f"has no {name} yet"
+            )
+            # A typical value lets the rest of a phase that lies months ahead be checked now.
+            fhm = f"{number(self._subject.subject.max_frequency_hz / 2.5)} Hz"
+            return Text.at(fhm if name == "fhm" else "12 s", node.where)
+        elif name in self._values:
+            return self.fill(self._values[name], (*within, name))
+        else:
+            cause = f"is not a parameter: {suggest(name, [*self.declared, *SUBJECT_VALUES])}"
+        self.problems.append(f"{node.where}: {node} {cause}")
+        return node
+
+    def in_force(self) -> dict[str, Node]:
+        return {name: self.fill(self._values[name], (name,)) for name in self.declared}

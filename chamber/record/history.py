@@ -1,0 +1,96 @@
+"""Where a subject stands in a study, worked out from its logs.
+
+Each session's header says where the subject stood before it, so only the last one need be read.
+"""
+
+import json
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+
+from chamber.errors import InputError
+from chamber.events import Origin
+from chamber.protocol.document import read_bytes
+from chamber.protocol.extent import length_us
+from chamber.protocol.plan import Standing, Triads
+from chamber.record.folder import HEADER, Recording, entries, next_entry, write_whole
+
+_MOVED = "moved"
+
+
+def subject_folder(data: Path, subject_id: str) -> Path:
+    others = data.iterdir() if data.is_dir() else ()
+    for other in others:
+        if other.name != subject_id and other.name.casefold() == subject_id.casefold():
+            raise InputError(f"{other}: the id {subject_id} differs from this only in letter case")
+    return data / subject_id
+
+
+def _counts(recording: Recording, reason: str | None, ran_us: int) -> bool:
+    """A session that was cut short counts if it ran for half of its planned length."""
+    header = recording.header
+    limit_us = header.settings.limit_us if header.settings else None
+    planned_us = length_us(header.parts[0].plan, limit_us)[0]
+    return reason in ("complete", "time_limit") or 0 < planned_us <= 2 * ran_us
+
+
+def standing_after(recording: Recording) -> Standing:
+    done: dict[int, list[int]] = {}
+    started: dict[str, str] = {}
+    reason, ran_us = None, 0
+    for row in recording.rows():
+        ran_us = row.time_us
+        if row.event == "trial_start":
+            started = row.values
+            done.setdefault(int(started.get("phase", 0)), [])
+        elif row.event == "trial_end" and "point" in started and row.detail == "complete=1":
+            done[int(started["phase"])].append(int(started["point"]) - 1)
+        elif row.event == "session_end":
+            reason = row.values.get("reason")
+    first, last = recording.header.parts[0], recording.header.parts[-1]
+    counts = _counts(recording, reason, ran_us)
+    part = last if last.standing.phase in done or (counts and first.until_us) else first
+    standing = part.standing
+    for point in done.get(standing.phase, ()):
+        assert isinstance(part.plan, Triads)
+        standing = replace(standing, owed=tuple(n for n in standing.owed if n != point))
+        if not standing.owed:
+            standing = replace(
+                standing,
+                surveys=standing.surveys + 1,
+                survey=standing.survey + 1,
+                owed=tuple(range(len(part.plan.tests))),
+            )
+    return replace(standing, sessions=round(standing.sessions + counts * part.share, 6))
+
+
+def _moved_to(path: Path, protocol: str, origin: str) -> Standing | None:
+    try:
+        move = json.loads(read_bytes(path))
+        applies = (move["protocol"], move["origin"]) == (protocol, origin)
+        return Standing(phase=max(1, int(move["phase"]))) if applies else None
+    except (ValueError, LookupError, TypeError):
+        raise InputError(f"{path}:1: this record of a move between phases is damaged") from None
+
+
+def standing_of(data: Path, subject_id: str, protocol: str, origin: str) -> Standing:
+    """Real, emulated and simulated sessions each have a history of their own."""
+    for entry in reversed(entries(subject_folder(data, subject_id))):
+        if entry.name.endswith(f"_{_MOVED}.json"):
+            if moved := _moved_to(entry, protocol, origin):
+                return moved
+        elif (entry / HEADER).is_file():
+            recording = Recording(entry)
+            if (recording.header.protocol_name, recording.header.origin) == (protocol, origin):
+                return standing_after(recording)
+    return Standing()
+
+
+def record_move(data: Path, subject_id: str, protocol: str, origin: Origin, phase: int) -> Path:
+    now = datetime.now().astimezone().isoformat(timespec="seconds")
+    folder = subject_folder(data, subject_id)
+    folder.mkdir(parents=True, exist_ok=True)
+    path = next_entry(folder, now[:10], _MOVED).with_suffix(".json")
+    move = {"protocol": protocol, "origin": origin, "phase": phase, "time": now}
+    write_whole(path, json.dumps(move) + "\n")
+    return path

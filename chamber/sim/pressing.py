@@ -1,0 +1,60 @@
+"""A rat for the schedules that count presses. It is ours: neither paper models this."""
+
+from math import log
+
+from chamber.models.mountain import Mountain
+from chamber.sim.rat import Rat
+from chamber.units import NEVER, SECOND
+
+PRESS_US = 120_000
+COST_OF_A_PRESS_S = 0.4
+SWITCH_CHANCE = 0.2
+TRAVEL_US = 1_500_000
+
+
+class PressingRat(Rat):
+    """It taps at a rate that follows the mountain, taking as the price the presses that it has
+    made since the last reward. So it slows on weak trains, on long ratios and in extinction."""
+
+    def __init__(self, mountain: Mountain) -> None:
+        super().__init__()
+        self._mountain = mountain
+        self.enter(0)
+
+    def enter(self, seed: int) -> None:
+        super().enter(seed)
+        self._out: list[int] = []
+        self._paw, self._down = 0, False
+        self._intensity, self._presses = 1.0, 0
+
+    def _rest_us(self) -> int:
+        mountain, price_s = self._mountain, (1 + self._presses) * COST_OF_A_PRESS_S
+        keenness = max(0.01, mountain.share(self._intensity, price_s))
+        return round(SECOND * (0.08 - 0.2 / keenness * log(1 - self.random())))
+
+    def move(self) -> tuple[int, bool]:
+        time_us, lever = self.due_us, self._paw
+        self._down = not self._down
+        if self._down:
+            self._presses += 1
+            self.due_us = time_us + round(PRESS_US * (0.5 + self.random()))
+        elif not self._out:
+            self.due_us = NEVER
+        else:
+            self.due_us = time_us + self._rest_us()
+            if lever not in self._out or (len(self._out) > 1 and self.random() < SWITCH_CHANCE):
+                self._paw = 1 - lever
+                self.due_us += TRAVEL_US
+        return lever, self._down
+
+    def see_lever(self, time_us: int, lever: int, out: bool) -> None:
+        self._out = [other for other in self._out if other != lever] + [lever] * out
+        if not self._down:
+            self._paw = self._out[0] if self._out else self._paw
+            self.due_us = time_us + self._rest_us() if self._out else NEVER
+
+    def feel_train(self, time_us: int, frequency_hz: float, current_ua: float) -> None:
+        self._intensity, self._presses = self._mountain.intensity(frequency_hz), 0
+
+    def get_food(self, time_us: int) -> None:
+        self._intensity, self._presses = 1.0, 0

@@ -1,0 +1,15 @@
+# The interval runs from the end of the last reward.
+description: A train for the first press after an interval
+task: free-operant
+
+parameters:                 # a subject file or --set overrides these
+  interval: 30 s
+  lever: left
+  frequency: $max_frequency
+  duration: 1 h
+
+lever: $lever               # it stays out; presses during a train count for nothing
+train: {duration: 500 ms, pulse: 100 us, frequency: $frequency}
+schedule: {kind: fixed-interval, interval: $interval}
+condition: {cue: "off"}
+duration: $duration

@@ -1,0 +1,28 @@
+# The first stage of training in Breton (2013), section 2.2.2.
+description: Frequency falls from trial to trial, at one price
+task: series
+
+parameters:                 # a subject file or --set overrides these
+  lever: left
+  price: 1 s                # 4 s in chapter 3
+  first_frequency: $max_frequency
+  step: -0.1
+
+lever: $lever
+train: {duration: 500 ms, pulse: 100 us}    # at the subject's current
+schedule: hold              # held time adds up, across releases, to the price
+blackout: 2 s               # lever in and trial clock stopped, after each reward
+trial_length: {prices: 25, at_least: 25 s}
+
+iti:
+  duration: 10 s
+  house_light: flash
+  prime: {frequency: $max_frequency, before_end: 2 s}
+
+series:                     # ten trials, the first two alike; steps are in log10 units
+  price: $price
+  frequency: {from: $first_frequency, step: $step}
+  points: 9
+  first_twice: yes
+
+stop: {after: 4 h}

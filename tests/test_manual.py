@@ -1,0 +1,25 @@
+"""The manual's examples, run as a reader would type them."""
+
+import re
+import shlex
+
+import pytest
+
+from tests.support import ROOT, command, write
+
+BLOCK = re.compile(r"^```(\w+)(?: title=(\S+))?\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize("page", ["getting-started.md", "protocols.md"])
+def test_every_command_on_the_page_works(tmp_path, page):
+    """A block with a title is a file to save, and one marked `sh` holds commands."""
+    ran = 0
+    for language, title, text in BLOCK.findall((ROOT / "docs" / page).read_text("utf-8")):
+        if title:
+            write(tmp_path / title, text)
+        for line in text.splitlines() if language == "sh" else ():
+            program, *words = shlex.split(line, comments=True)
+            done = command(*words, module=program, cwd=tmp_path)
+            assert done.returncode == 0, f"{line}\n{done.stdout}{done.stderr}"
+            ran += 1
+    assert ran
