@@ -59,7 +59,7 @@ class EmulatedBox:
         self._wire_up()
 
     def _inverted(self, name: str) -> bool:
-        return name == "shunt" or self.rig.active_low(name)
+        return name in ("shunt", "dac_select") or self.rig.active_low(name)
 
     def _wire_up(self) -> None:
         """Of two pins that change on one cycle, the shunt is seen first."""
@@ -72,7 +72,9 @@ class EmulatedBox:
             else:
                 self._signals[code] = name
                 noticed = name.startswith(("extend_", "feeder"))
-                self.chip.watch(code, self.rig.active_low(name), noticed, timer_output)
+                self.chip.watch(
+                    code, name != "shunt" and self._inverted(name), noticed, timer_output
+                )
 
     @property
     def now_us(self) -> float:

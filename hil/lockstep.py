@@ -6,11 +6,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from chamber.errors import Fault
-from chamber.hardware.arduino import Arduino
+from chamber.errors import Fault, InputError
 from chamber.hardware.board import Board
-from chamber.hardware.setup import Setup
 from chamber.record.header import Header
+from chamber.session.apparatus import make_board
 from chamber.session.prepare import Inputs
 from chamber.sim.rat import Rat
 from chamber.units import SECOND
@@ -108,10 +107,13 @@ def traced(box: EmulatedBox, path: Path | None) -> Iterator[None]:
 @contextmanager
 def emulated_board(inputs: Inputs, header: Header, rat: Rat, trace: Path | None) -> Iterator[Board]:
     rig, subject = inputs.rig.rig if inputs.rig else reference_rig(), inputs.subject.subject
+    assert header.settings
+    if rig.board == "firmata" or rig.stimulator.kind == "stimjim":
+        raise InputError(f"{rig.name}: Firmata and the Stimjim cannot be run in lock-step")
     box = EmulatedBox(rig, rat, header.seed, subject.current_ua)
     try:
         with traced(box, trace):
-            yield Arduino(Setup(rig, subject.max_frequency_hz), Cable(box))
+            yield make_board(rig, header.settings, 1, Cable(box))
     finally:
         box.close()
     if box.monitor.violations:

@@ -9,11 +9,8 @@ from chamber.cli.console import say, stop_signals
 from chamber.cli.summary import summarise
 from chamber.errors import InputError
 from chamber.events import Origin, line
-from chamber.hardware import wire
-from chamber.hardware.arduino import Arduino
-from chamber.hardware.ports import SerialPorts
-from chamber.hardware.setup import Setup
 from chamber.record.log import LiveLog
+from chamber.session.apparatus import make_board
 from chamber.session.prepare import Inputs, new_seed, prepare
 from chamber.session.recorded import Session
 from chamber.units import clock, number
@@ -30,9 +27,8 @@ def run_one(inputs: Inputs, seed: int | None, for_us: int | None, data: Path, ye
         raise InputError("the dial is not at the subject's current")
     origin: Origin = "emulated" if rig.emulated else "real"
     header = prepare(inputs, origin, new_seed() if seed is None else seed, for_us, data)
-    board = Arduino(
-        Setup(rig, subject.max_frequency_hz), SerialPorts(rig.port, rig.search, wire.BAUD)
-    )
+    assert header.settings
+    board = make_board(rig, header.settings)
     session = Session(header, board, data, LiveLog)
     lines: SimpleQueue[str] = SimpleQueue()
 

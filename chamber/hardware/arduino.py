@@ -98,7 +98,7 @@ class Arduino(Mailbox):
         if behind or (not follows and command[1] - self._now_us > HORIZON_US):
             self._distant.append(command)
             return
-        link, shape = self._connection.link, self._setup.shape
+        link, shape = self._connection.link, self._setup.stimulator.shape
         tag = next(tag for tag in self._tags if tag not in self._commands)
         self._commands[tag] = command
         if isinstance(command, Step):
@@ -221,7 +221,7 @@ class Arduino(Mailbox):
                 raise Lost("host_silent")  # we cannot tell how often its clock has wrapped since
             self._input("fault", cause="host_silent")
             # The answer to this step, which is void, shows when we have caught up with the board.
-            void = wire.step(Step(0, 0, Effect()), self._halts + 128, self._setup.shape)
+            void = wire.step(Step(0, 0, Effect()), self._halts + 128, self._setup.stimulator.shape)
             connection.link.send(wire.STEP, void)
             self._recovered_at = connection.link.sent
         elif raw.kind == wire.ENDED:

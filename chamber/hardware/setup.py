@@ -1,11 +1,11 @@
 """What a board must be told of its rig."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from chamber.events import OUTPUTS
 from chamber.hardware import wire
+from chamber.hardware.stimulators import Stimulator
 from chamber.protocol.rig import LEVER_INPUTS, Rig
-from chamber.stimulation import Train
 
 TRIM_ONE = 1024 << 16
 
@@ -17,9 +17,7 @@ class Setup:
     """The subject's, which the board then enforces too."""
     clock_factor: float = 1.0
     """True time over the board's own."""
-
-    def shape(self, train: Train) -> tuple[Train, int]:
-        return train, 0
+    stimulator: Stimulator = field(default_factory=Stimulator)
 
     def _low(self, channels: tuple[str, ...]) -> int:
         return sum(self.rig.active_low(channel) << bit for bit, channel in enumerate(channels))
@@ -37,10 +35,10 @@ class Setup:
             max_millihertz=round(1000 * min(rig.limits.frequency_hz, self.max_frequency_hz)),
             max_duration_us=rig.limits.train_us,
             max_width_us=rig.limits.pulse_us,
-            max_level=0,
+            max_level=self.stimulator.max_level,
             pins=bytes(pins),
             levers_low=self._low(LEVER_INPUTS),
             outputs_low=self._low(OUTPUTS),
-            blip_on_release=0,
-            blip_on_press=0,
+            blip_on_release=("lever_up" in rig.ttl) << OUTPUTS.index("ttl"),
+            blip_on_press=("lever_down" in rig.ttl) << OUTPUTS.index("ttl"),
         )

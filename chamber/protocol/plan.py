@@ -161,6 +161,10 @@ class Settings:
     max_frequency_hz: float
     max_pulse_us: int
     max_train_us: int
+    dial: bool = False
+    """The current is set by hand, so every train has `current_ua`."""
+    sync_us: int | None = None
+    ttl: tuple[str, ...] = ()
 
 
 def trials_of(plan: Plan) -> tuple[Trial, ...]:

@@ -1,6 +1,7 @@
 """The rig file: one box, its board and its wiring."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,13 +12,15 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from chamber.errors import suggest
 from chamber.events import OUTPUTS
 from chamber.protocol import document
-from chamber.protocol.fields import AnyCase, Name, Section, Span, problems, validate
+from chamber.protocol.document import Map
+from chamber.protocol.fields import AnyCase, Finding, Name, Section, Span, problems, validate
 from chamber.protocol.limits import Ceiling, Limits
-from chamber.protocol.pins import CHIPS, Chip
-from chamber.units import MINUTE, MS
+from chamber.protocol.pins import CHIPS, UNO, Chip
+from chamber.protocol.stimulators import Analog, AnyStimulator, Gated, Stimjim
+from chamber.units import MINUTE, MS, SECOND
 
 LEVER_INPUTS = ("lever_left", "lever_right")
-CHANNELS = (*LEVER_INPUTS, *OUTPUTS, "pulse", "shunt")
+CHANNELS = (*LEVER_INPUTS, *OUTPUTS, "pulse", "shunt", "dac_select")
 NAME_BYTES = 16
 DEBOUNCE_US = 5 * MS
 
@@ -36,6 +39,16 @@ def _short(debounce_us: int) -> int:
     return debounce_us
 
 
+def _matchable(mean_us: int) -> int:
+    if not 2 * SECOND <= mean_us <= 5 * MINUTE:
+        raise ValueError("the mean interval must be from 2 s to 5 min")
+    return mean_us
+
+
+Copied = Literal[
+    "lever_down", "lever_up", "reward", "omission", "train", "feeder",
+    "iti_start", "trial_start", "trial_end",
+]  # fmt: skip
 BoxName = Annotated[Name, AfterValidator(_fits_the_board)]
 PinName = Annotated[str, BeforeValidator(lambda pin: re.sub(r"^D?0*(?=\d)", "", str(pin).upper()))]
 
@@ -55,7 +68,9 @@ class Rig(Section):
     """One box."""
 
     name: BoxName = Field(description="The box's identity, which is stored on its board.")
-    board: Annotated[Literal["uno", "mega"], AnyCase] = Field(description="The kind of board.")
+    board: Annotated[Literal["uno", "mega", "firmata"], AnyCase] = Field(
+        description="With our firmware; or `firmata`, an Uno that keeps StandardFirmata."
+    )
     port: str | None = Field(None, description="The serial port to try first, such as COM3.")
     search: str | None = Field(
         None, description="A pattern for other ports to try. By default, every Arduino's."
@@ -67,6 +82,13 @@ class Rig(Section):
     pins: dict[str, Pin] | None = Field(
         None, description="Every channel that is wired. By default, the reference wiring."
     )
+    stimulator: AnyStimulator = Field(default_factory=Gated, description="By default, `gated`.")
+    sync_us: Annotated[Span, AfterValidator(_matchable)] = Field(
+        5 * SECOND, description="The mean interval between pulses on the sync pin, if there is one."
+    )
+    ttl: list[Annotated[Copied, AnyCase]] = Field(
+        [], description="Events that each give a 5 ms pulse on the ttl pin."
+    )
     limits: Limits = Field(default_factory=Limits)
     reconnect_us: Span = Field(
         5 * MINUTE, description="How long a session waits for a board that it has lost."
@@ -74,13 +96,18 @@ class Rig(Section):
 
     @property
     def chip(self) -> Chip:
-        return CHIPS[self.board]
+        return CHIPS.get(self.board, UNO)
 
     @cached_property
     def wiring(self) -> dict[str, Pin]:
         if self.pins is not None:
             return self.pins
-        return {name: Pin(pin=pin) for name, pin in self.chip.reference_wiring.items()}
+        pins = dict(self.chip.reference_wiring)
+        if isinstance(self.stimulator, Analog):
+            pins["dac_select"] = "A3"
+        if isinstance(self.stimulator, Stimjim):
+            del pins["shunt"]
+        return {name: Pin(pin=pin) for name, pin in pins.items()}
 
     def active_low(self, channel: str) -> bool:
         usual = "low" if channel in LEVER_INPUTS else "high"
@@ -88,7 +115,7 @@ class Rig(Section):
 
     def _objection(self, channel: str, wire: Pin) -> str | None:
         chip, pin = self.chip, wire.pin
-        timed = {"pulse": chip.pulse, "shunt": chip.shunt}
+        timed = {} if self.board == "firmata" else {"pulse": chip.pulse, "shunt": chip.shunt}
         if channel not in CHANNELS:
             return f"this is not a channel: {suggest(channel, CHANNELS)}"
         if pin not in chip.codes:
@@ -99,17 +126,41 @@ class Rig(Section):
             return "the bootloader drives pin 13 at every reset, so nothing may be wired to it"
         if channel in timed and pin != timed[channel]:
             return f"only pin {timed[channel]} can be timed by the {chip.name}'s hardware for this"
-        if channel in timed and wire.active == "low":
+        if channel in ("pulse", "shunt") and wire.active == "low":
             return "this must be active high, so that a board without power is safe"
         if channel not in timed and pin in timed.values():
             return f"pin {pin} belongs to the pulse timer"
-        if channel in LEVER_INPUTS and pin not in chip.lever_pins:
+        if channel == "dac_select" and wire.active:
+            return "the DAC decides this level: give only the pin"
+        if "dac_select" in self.wiring and pin in chip.spi_pins:
+            return f"pin {pin} carries the DAC's data"
+        if "dac_select" in self.wiring and pin == chip.spi_input and channel not in LEVER_INPUTS:
+            return f"with a DAC, pin {pin} can only be an input"
+        if channel in LEVER_INPUTS and timed and pin not in chip.lever_pins:
             return f"pin {pin} cannot stamp an edge: use one of {', '.join(chip.lever_pins)}"
         return None
 
+    def _mismatches(self) -> Iterator[Finding]:
+        stimulator, wiring = self.stimulator, self.wiring
+        if isinstance(stimulator, Analog) != ("dac_select" in wiring):
+            yield "dac_select and an analog stimulator go together", ("pins",)
+        if self.ttl and "ttl" not in wiring:
+            yield "give the ttl channel a pin under pins", ("ttl",)
+        if "sync_us" in self.model_fields_set and "sync" not in wiring:
+            yield "give the sync channel a pin under pins", ("sync",)
+        if self.board != "firmata":
+            return
+        if "pulse" in wiring and not isinstance(stimulator, Stimjim):
+            cause = "Firmata cannot shape a pulse and has no watchdog, so it needs a stimulator"
+            yield f"{cause} that makes its own finite trains: a stimjim", ("stimulator",)
+        if not self.port:
+            yield "port is missing: a Firmata board stores no name to be found by", ()
+        if "shunt" in wiring:
+            yield "Firmata cannot time a shunt", ("pins", "shunt")
+
     @model_validator(mode="after")
     def _wiring_is_usable(self) -> Self:
-        found, users = [], dict[str, str]()
+        found, users = [*self._mismatches()], dict[str, str]()
         for channel, wire in self.wiring.items():
             first = users.setdefault(wire.pin, channel)
             shared = f"pin {wire.pin} is taken by {first}" if first != channel else None
@@ -124,6 +175,10 @@ class Rig(Section):
 class RigFile:
     rig: Rig
     path: Path
+    tree: Map
+
+    def where(self, key: str) -> str:
+        return f"{self.tree.where_is(key)}: {key}"
 
     @property
     def ceiling(self) -> Ceiling:
@@ -131,4 +186,5 @@ class RigFile:
 
 
 def load_rig(path: Path) -> RigFile:
-    return RigFile(validate(Rig, *document.read(path)), path)
+    tree, found = document.read(path)
+    return RigFile(validate(Rig, tree, found), path, tree)

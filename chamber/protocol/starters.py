@@ -27,7 +27,7 @@ pe: 12 s                # the price at which it works half the time for the best
 RIG = """\
 # One box.
 name: {name}
-board: uno
+board: uno              # or mega; or firmata
 # port: COM3            # tried first; without it, every Arduino is asked for its name
 debounce: 5 ms
 
@@ -42,6 +42,10 @@ pins:                   # every channel that is wired; leave out what the box la
   pulse: 9              # these two are the timer's own pins, and cannot be moved
   shunt: 10
   feeder: A0
+  # sync: A1            # pulses at random intervals, for aligning with other recordings
+  # ttl: A2             # with `ttl: [reward, lever_down]`, a copy of those events
+
+stimulator: gated       # an isolator with a dial; the manual has analog and stimjim
 
 limits:                 # checked when files load, and again on the board
   current: 1000 uA

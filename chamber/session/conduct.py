@@ -5,9 +5,9 @@ from typing import NamedTuple, Protocol
 
 from chamber.events import Reason, Sink, details
 from chamber.hardware.board import Board
-from chamber.protocol.limits import Ceiling, Limits
-from chamber.protocol.plan import Concurrent, Part, Series, Settings, Triads, channels_of
+from chamber.protocol.plan import Concurrent, Part, Series, Triads, channels_of
 from chamber.record.header import Header
+from chamber.session.guard import Guard
 from chamber.session.supervisor import Cut, Over, Supervisor
 from chamber.tasks.actions import Mark
 from chamber.tasks.agenda import Agenda
@@ -39,25 +39,16 @@ def _task(part: Part) -> Task:
     return ConcurrentTask(part.plan) if isinstance(part.plan, Concurrent) else ScriptTask(part.plan)
 
 
-def _ceiling(settings: Settings) -> Ceiling:
-    limits = Limits.model_construct(
-        current_ua=settings.max_current_ua,
-        frequency_hz=settings.max_frequency_hz,
-        pulse_us=settings.max_pulse_us,
-        train_us=settings.max_train_us,
-    )
-    return Ceiling(limits, None, settings.max_current_ua, settings.max_frequency_hz, "its file")
-
-
 class Conductor:
     def __init__(self, header: Header, board: Board, sink: Sink) -> None:
         settings = header.settings
         assert settings
         self._parts = header.parts
-        channels = {name for part in header.parts for name in channels_of(part.plan)}
-        self.agenda = Agenda(board, Ledger(sink, _ceiling(settings).train, channels))
+        channels = {name for part in header.parts for name in channels_of(part.plan)} | {"sync"}
+        guard = Guard(settings)
+        self.agenda = Agenda(board, Ledger(sink, guard.vet, channels, settings.ttl))
         self._box = Box(self.agenda, header.seed)
-        self.supervisor = Supervisor(self.agenda, self._box, settings)
+        self.supervisor = Supervisor(self.agenda, self._box, settings, guard)
         self._error: str | None = None
 
     async def run(self) -> Ending:

@@ -1,7 +1,7 @@
 """From the files that the user names to the header of the next session."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -12,12 +12,15 @@ from chamber.events import Origin
 from chamber.protocol.limits import Ceiling, Limits
 from chamber.protocol.loader import Study, load_study
 from chamber.protocol.parameters import settings
-from chamber.protocol.plan import Plan, Settings, channels_of, trials_of
+from chamber.protocol.plan import Plan, Settings, channels_of, rewards_of, trials_of
 from chamber.protocol.rig import RigFile, load_rig
+from chamber.protocol.stimulators import Gated
 from chamber.protocol.subject import SubjectFile, load_subject
 from chamber.record.header import FORMAT, Header
 from chamber.record.history import standing_of
 from chamber.session.phases import parts_of_session
+from chamber.stimulation import Train
+from chamber.units import number
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,30 @@ class Inputs:
     study: Study
     subject: SubjectFile
     rig: RigFile | None
+
+
+def _trains(plans: Iterable[Plan]) -> set[Train]:
+    return {reward for plan in plans for reward in rewards_of(plan) if isinstance(reward, Train)}
+
+
+def _check_fit(inputs: Inputs, rig: RigFile) -> None:
+    name, stimulator, found = inputs.study.name, rig.rig.stimulator, []
+    plans = [phase.task.resolve(inputs.subject.ceiling) for phase in inputs.study.phases]
+    if lacking := sorted(set().union(*map(channels_of, plans)) - set(rig.rig.wiring)):
+        found.append(f"{rig.where('pins')}: {name} needs {', '.join(lacking)}")
+    trains = _trains(plans)
+    if isinstance(stimulator, Gated) and len(currents := {t.current_ua for t in trains}) > 1:
+        listed = " and ".join(map(number, sorted(currents)))
+        found.append(
+            f"{rig.where('stimulator')}: a dial gives one current, and {name} needs {listed} uA"
+        )
+    for train in trains:
+        try:
+            stimulator.check(train)
+        except ValueError as error:
+            found.append(f"{rig.where('stimulator')}: {error}")
+    if found:
+        raise InputError(*found)
 
 
 def load_inputs(
@@ -38,9 +65,7 @@ def load_inputs(
     subject = load_subject(subject_path, rig.ceiling if rig else Ceiling(Limits()))
     inputs = Inputs(load_study(protocol, subject, settings(assignments), beside), subject, rig)
     if rig:
-        plans = [phase.task.resolve(subject.ceiling) for phase in inputs.study.phases]
-        if lacking := sorted(set().union(*map(channels_of, plans)) - set(rig.rig.wiring)):
-            raise InputError(f"{rig.path}: pins: {inputs.study.name} needs {', '.join(lacking)}")
+        _check_fit(inputs, rig)
     return inputs
 
 
@@ -61,6 +86,8 @@ def prepare(inputs: Inputs, origin: Origin, seed: int, for_us: int | None, data:
     parts = parts_of_session(study, standing, ceiling, seed)
     phases = [study.phases[part.standing.phase - 1] for part in parts]
     limits_us = [limit_us for limit_us in (for_us, phases[0].task.limit_us) if limit_us]
+    rig, trains = inputs.rig.rig if inputs.rig else None, _trains(part.plan for part in parts)
+    dial = bool(rig and trains and isinstance(rig.stimulator, Gated))
     return Header(
         format=FORMAT,
         origin=origin,
@@ -69,15 +96,18 @@ def prepare(inputs: Inputs, origin: Origin, seed: int, for_us: int | None, data:
         firmware=None,
         protocol={"name": study.name, "resolved": [phase.text for phase in phases]},
         subject=subject.model_dump(by_alias=True, exclude_defaults=True),
-        rig=inputs.rig.rig.model_dump(by_alias=True, exclude_none=True) if inputs.rig else None,
+        rig=rig.model_dump(by_alias=True, exclude_none=True) if rig else None,
         seed=seed,
         settings=Settings(
             limit_us=min(limits_us, default=None),
-            current_ua=subject.current_ua,
+            current_ua=min(t.current_ua for t in trains) if dial else subject.current_ua,
             max_current_ua=subject.current_ua,
             max_frequency_hz=subject.max_frequency_hz,
             max_pulse_us=ceiling.limits.pulse_us,
             max_train_us=ceiling.limits.train_us,
+            dial=dial,
+            sync_us=rig.sync_us if rig and "sync" in rig.wiring else None,
+            ttl=tuple(rig.ttl) if rig else (),
         ),
         parts=parts,
     )

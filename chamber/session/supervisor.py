@@ -1,4 +1,4 @@
-"""What stands above the task: the time limit, the operator, and faults.
+"""What stands above the task: the time limit, the operator, faults, and sync pulses.
 
 It acts only on input rows, and only through timed commands, so a replay reproduces all of it.
 """
@@ -9,13 +9,16 @@ from typing import get_args
 from chamber.events import Reason, Row, details
 from chamber.hardware.board import CUT, HALT, LEAD_US, FaultCause, Input
 from chamber.protocol.plan import Settings
-from chamber.tasks.actions import Action, Flags, Mark
+from chamber.session.guard import Guard
+from chamber.tasks.actions import Action, Flags, Mark, Pulse
 from chamber.tasks.agenda import Agenda, Step
 from chamber.tasks.box import Box
 from chamber.units import MS
 
 STOP_LEAD_US = 50 * MS
+SYNC_PULSE_MS = 50
 HALTING_FAULTS = get_args(FaultCause)
+"""After these the board has halted. Of the rest, `log` ends a session and the others pause it."""
 
 
 class Over(BaseException):
@@ -30,23 +33,39 @@ class Cut(BaseException):
 
 
 class Supervisor:
-    def __init__(self, agenda: Agenda, box: Box, settings: Settings) -> None:
+    def __init__(self, agenda: Agenda, box: Box, settings: Settings, guard: Guard) -> None:
         self.ending: Reason | None = None
         self.faults: list[str] = []
         self.lost = False
-        self._agenda, self._box, self._settings = agenda, box, settings
+        self.paused = False
+        """Whether it should be. The board follows a moment later."""
+        self._pause_cause = ""
+        self._pausing = False
+        self._agenda, self._box, self._settings, self._guard = agenda, box, settings, guard
         agenda.on_input = self._hear
 
     def begin(self) -> None:
         """Plans the session's own steps. A halt drops them, so this follows each one."""
         agenda, limit_us = self._agenda, self._settings.limit_us
+        self._pausing = False
         if self.ending:
             self._halt(agenda.now_us + STOP_LEAD_US, self._end, CUT)
-        elif limit_us is not None:
+            return
+        if limit_us is not None:
             self._halt(max(limit_us, agenda.now_us + STOP_LEAD_US), self._time_is_up)
+        if self._settings.sync_us:
+            self._sync()
+        self._follow_pause()
 
     def _halt(self, at_us: int, then: Callable[[], None], flags: int = 0, *rows: Action) -> Step:
         return self._agenda.add(Step(at_us, (*rows, Flags(HALT | flags)), then))
+
+    def _sync(self) -> None:
+        """Intervals of 0.1 to 1.9 times the mean make a pattern that matches in only one way."""
+        assert self._settings.sync_us
+        wait_us = round(self._settings.sync_us * (0.1 + 1.8 * self._box.random("sync")))
+        at_us = max(0, self._agenda.now_us) + wait_us
+        self._agenda.add(Step(at_us, (Pulse("sync", SYNC_PULSE_MS),), self._sync))
 
     def _time_is_up(self) -> None:
         raise Over(self.ending or "time_limit")
@@ -65,18 +84,40 @@ class Supervisor:
             self.ending = reason
             self.begin()
 
+    def pause(self, cause: str) -> None:
+        if not self.paused:
+            self.paused, self._pause_cause = True, cause
+            self._follow_pause()
+
+    def resume(self) -> None:
+        self.paused = False
+        self._follow_pause()
+
+    def _follow_pause(self) -> None:
+        agenda = self._agenda
+        if self.lost or self.ending or self._pausing:
+            return
+        if self.paused and agenda.suspended_us is None:
+            self._pausing = True
+            row = Mark("pause", "", details(cause=self._pause_cause))
+            self._halt(agenda.now_us + STOP_LEAD_US, self.begin, 0, row)
+        elif not self.paused and agenda.suspended_us is not None:
+            at_us = max(agenda.now_us + LEAD_US, agenda.ledger.train_end_us)
+            agenda.resume(at_us, Mark("resume", "", ""))
+
     async def clear(self) -> None:
         """Takes off the board whatever a task that has returned left on it."""
         agenda = self._agenda
         tasks_own = any(not step.then or step.deed.effect.train for step in agenda.steps.values())
         if agenda.ledger.on or agenda.watches or tasks_own or agenda.now_us < 0:
-            halt = self._halt(agenda.now_us + LEAD_US, lambda: None)
+            halt = agenda.add(Step(self._box.soon_us, (Flags(HALT),)))
             await agenda.pump(lambda: halt.done_us is not None)
             agenda.forget()
             self.begin()
 
     async def recover(self) -> None:
-        await self._agenda.pump(lambda: not self.lost)
+        """Waits until there is a board on which a task may start."""
+        await self._agenda.pump(lambda: not self.lost and self._agenda.suspended_us is None)
 
     def _hear(self, report: Input) -> None:
         values = Row(*report).values
@@ -85,21 +126,32 @@ class Supervisor:
         elif report.event == "recovered" and self.lost:
             self.lost = False
             self.begin()
-        elif report.event == "operator" and values.get("action") == "stop":
-            self.end("stopped")
+        elif report.event == "operator":
+            self._obey(values)
+
+    def _obey(self, values: dict[str, str]) -> None:
+        match values.get("action"):
+            case "stop":
+                self.end("stopped")
+            case "pause":
+                self.pause("operator")
+            case "resume":
+                self.resume()
 
     def _fault(self, cause: str) -> None:
         agenda = self._agenda
         self.faults.append(cause)
-        if cause not in HALTING_FAULTS:
+        if cause == "log":
             self.end("fault")
-            return
-        agenda.suspend((), agenda.now_us + 1)
-        agenda.forget()
-        self.lost = True
-        if self.ending or cause in ("gave_up", "rejected"):
-            raise Over("fault")
-        raise Cut
+        elif cause not in HALTING_FAULTS:
+            self.pause(cause)
+        else:
+            agenda.suspend((), agenda.now_us + 1)
+            agenda.forget()
+            self.lost = True
+            if self.ending or cause in ("gave_up", "rejected"):
+                raise Over("fault")
+            raise Cut
 
     def cut_trial(self) -> None:
         if (lever := self._agenda.ledger.trial_lever) is not None:

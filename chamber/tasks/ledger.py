@@ -33,7 +33,9 @@ def _described(train: Train, role: str) -> str:
 
 
 class Ledger:
-    def __init__(self, sink: Sink, vet: Callable[[Train], Train], channels: set[str]) -> None:
+    def __init__(
+        self, sink: Sink, vet: Callable[[Train], Train], channels: set[str], ttl: tuple[str, ...]
+    ) -> None:
         self.sink = sink
         self.on: dict[Output, Light] = {}
         """The outputs that are not off."""
@@ -45,7 +47,7 @@ class Ledger:
         self.train_end_us = 0
         self.on_train: Callable[[int, Train], None] = lambda time_us, train: None
         self.deed = lru_cache(maxsize=256)(self._deed)
-        self._vet, self._channels = vet, channels
+        self._vet, self._channels, self._ttl = vet, channels, ttl
 
     def _deed(self, actions: Actions) -> Deed:
         masks = dict.fromkeys(("on", "off", "flash", "pulse", "flags", "pulse_ms"), 0)
@@ -73,7 +75,8 @@ class Ledger:
                     masks["flags"] |= flags
                 case _:
                     raise TypeError(f"{action!r} is not an action")
-        return Deed(Effect(**masks, train=train), tuple(rows))
+        copied = any(row.event in self._ttl for row, _ in rows)
+        return Deed(Effect(**masks, blip=copied << OUTPUTS.index("ttl"), train=train), tuple(rows))
 
     def _check_channel(self, action: Action) -> None:
         """The rig was checked for these channels alone."""

@@ -6,9 +6,8 @@ import sys
 import time
 from contextlib import closing, contextmanager
 
-from chamber.hardware.arduino import Arduino
-from chamber.hardware.setup import Setup
 from chamber.protocol.rig import load_rig
+from chamber.session.apparatus import make_board
 from chamber.session.replay import replay
 from chamber.sim.paw import Paw
 from hil.box import EmulatedBox, reference_rig
@@ -33,7 +32,7 @@ def emulate(data, protocol, rat, for_s=None, meddle=None, clock_error=0, factor=
     with closing(EmulatedBox(rig, rat, header.seed, clock_error=clock_error)) as box:
         pins, cable = [], Cable(box)
         box.listeners.append(lambda *change: pins.append(change))
-        board = Arduino(Setup(rig, header.settings.max_frequency_hz, factor), cable)
+        board = make_board(rig, header.settings, factor, cable)
         if meddle:
             meddle(cable, board)
         ran = conduct(header, board, data)
