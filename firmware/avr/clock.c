@@ -4,16 +4,16 @@
 
 /* The alarm rings this early, and the engine watches the clock for the rest. */
 #define EARLY_US 24
-#define ALARM_REACH_US 1280
 
 volatile uint8_t clock_ticks;
 
 /* Each overflow adds its true length, so a resonator's error never reaches the host. */
-static uint32_t base_us, alarm_due;
+static uint32_t base_us;
 static uint16_t base_fraction, lap_us, lap_fraction;
+static uint8_t overflows_to_alarm;
 static uint8_t last_count; /* keeps a fast clock from running past the next base */
 
-inline __attribute__((always_inline)) uint32_t port_now(void)
+EXPANDED uint32_t port_now(void)
 {
     uint8_t count = TCNT2;
     uint16_t offset = 0;
@@ -51,23 +51,26 @@ INLINE void ring_in(uint8_t counts)
     TCCR0B = _BV(CS01) | _BV(CS00);
 }
 
-void port_alarm(uint32_t due, uint32_t in_us)
+/* Neither timer is trimmed, so a long wait is cut short, and the engine asks again. */
+void port_alarm(uint32_t in_us)
 {
-    alarm_due = due;
-    if (in_us < ALARM_REACH_US) {
+    if (in_us >= 2048) {
+        uint8_t overflows = in_us >> 16 ? 64 : (uint8_t)(in_us >> 8) >> 2;
+        overflows_to_alarm = overflows - 1 - (overflows >> 5);
+    } else {
         uint16_t counts = ((uint16_t)in_us - EARLY_US) / 4;
-        ring_in(counts > 200 ? 200 : counts); /* in stages, since the alarm is not trimmed */
+        ring_in(counts > 200 ? 200 : counts);
     }
 }
 
 ISR(TIMER2_OVF_vect)
 {
-    uint16_t fraction = base_fraction + lap_fraction;
-    uint32_t base = base_us + (uint16_t)(lap_us + (fraction < lap_fraction));
-    base_fraction = fraction;
-    base_us = base;
+    uint16_t step = lap_us;
+    if ((base_fraction += lap_fraction) < lap_fraction)
+        step++;
+    base_us += step;
     clock_ticks++;
-    if ((int32_t)(alarm_due - base) < ALARM_REACH_US - 128 && !TCCR0B)
+    if (!--overflows_to_alarm)
         ring_in(1);
 }
 

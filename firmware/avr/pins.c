@@ -63,7 +63,7 @@ bool pin_find(uint8_t code, Pin *pin)
            code != PIN_CODE(UART_PORT, 1);
 }
 
-inline __attribute__((always_inline)) void port_write(uint8_t output, bool on)
+EXPANDED void port_write(uint8_t output, bool on)
 {
     const struct Output *o = &outputs[output];
     if (on != o->active_low)

@@ -71,12 +71,14 @@ INLINE void park(void)
 
 bool port_pulsing(void) { return TCCR1B & _BV(CS11); }
 
-inline __attribute__((always_inline)) void port_train_start(const Train *train)
+EXPANDED bool port_ready_for(const Train *train)
 {
-    while (port_pulsing()) {} /* the last train began a little late, and is about to end */
-    port_level(train->level);
+    return !port_pulsing() && train->level == dac_level;
+}
+
+EXPANDED void port_train_start(const Train *train)
+{
     uint16_t width = train->width;
-    interrupts_off();
     OCR1A = width - 1;
     OCR1B = width - 1 + SHUNT_GUARD_TICKS;
     TCCR1A = PWM_PULSING;
@@ -87,7 +89,6 @@ inline __attribute__((always_inline)) void port_train_start(const Train *train)
     period_fraction = train->period_fraction;
     fraction = 0x8000;
     ticks_left = 0;
-    interrupts_on();
 }
 
 /* A pulse that has begun, or is about to, keeps its full width. */

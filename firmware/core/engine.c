@@ -33,6 +33,15 @@ static volatile uint8_t stamped; /* a bit for each lever with an edge that waits
 static uint32_t debounce_us;
 static uint8_t blip_on_edge[2];
 
+/* The hair trigger. A press that is sure to earn a train starts it from its own interrupt, without
+ * waiting for whatever the engine is in the middle of. The engine then decides as it always does.
+ * It is sure only while `cocked`, which is never during work that could change the outcome. */
+static volatile bool cocked;
+static const Train *next_press_earns[LEVERS];
+static uint32_t sure_until;
+static uint8_t watched;          /* a bit for each lever that the reflex names */
+static volatile uint8_t tripped; /* the bit of a lever whose waiting edge has started a train */
+
 static volatile bool busy;
 static uint8_t source;
 static uint32_t due, settled;
@@ -49,6 +58,7 @@ static __attribute__((noinline)) void plan(void)
         first = REFLEX_DUE;
         at = reflex_due;
     }
+    sure_until = at;
     if (levers[0].locked_out && before(levers[0].lockout_end, at)) {
         first = LOCKOUT_DUE;
         at = levers[0].lockout_end;
@@ -65,9 +75,21 @@ static __attribute__((noinline)) void plan_conditions(void)
 {
     Reflex *reflex = current;
     Condition *first = NULL, *c = reflex->conditions;
-    for (uint8_t n = reflex->count; n; n--, c++)
+    uint8_t met = 0;
+    next_press_earns[0] = next_press_earns[1] = NULL;
+    watched = 0;
+    for (uint8_t n = reflex->count; n; n--, c++) {
         if ((c->state & TIMED) && (!first || before(c->due, first->due)))
             first = c;
+        if (c->kind == ELAPSED)
+            continue;
+        uint8_t bit = c->lever + 1;
+        watched |= bit;
+        if (!c->state && !(met & bit) && c->amount == (c->kind == PRESSES)) {
+            met |= bit;
+            next_press_earns[c->lever] = c->effect.train.count ? &c->effect.train : NULL;
+        }
+    }
     soonest = first;
     reflex_timed = first;
     if (first)
@@ -193,6 +215,7 @@ INLINE Condition *count_edge(uint8_t lever, bool down, uint32_t now, bool *retim
         if (c->kind == PRESSES) {
             if (down && !--c->amount)
                 return c;
+            *retimed |= down;
             continue;
         }
         if (down) {
@@ -210,11 +233,11 @@ INLINE Condition *count_edge(uint8_t lever, bool down, uint32_t now, bool *retim
 
 INLINE void edge(uint8_t lever, uint32_t now)
 {
-    bool down = lever ? levers[1].stamped_down : levers[0].stamped_down, retimed = false;
+    bool down = levers[lever].stamped_down, retimed = false;
     Condition *met = opened ? count_edge(lever, down, now, &retimed) : NULL;
     uint8_t refused = met ? outputs_apply(&met->effect, now) : 0;
 
-    report(lever ? EDGE | 1 << 4 : EDGE, down, now);
+    report(EDGE | lever << 4, down, now);
     levers[lever].down = down;
     if (blip_on_edge[down])
         outputs_blip(blip_on_edge[down], now);
@@ -222,37 +245,58 @@ INLINE void edge(uint8_t lever, uint32_t now)
         finish(met, refused, now);
     else if (retimed)
         plan_conditions();
-    if (debounce_us) {
-        levers[lever].lockout_end = now + debounce_us;
-        levers[lever].locked_out = true;
-    } else {
-        port_listen(lever);
-    }
-    if (met || retimed || debounce_us)
+    if (met || retimed)
         plan();
+    if (!debounce_us) {
+        port_listen(lever);
+        return;
+    }
+    uint32_t end = levers[lever].lockout_end = now + debounce_us;
+    levers[lever].locked_out = true;
+    if (before(end, due)) {
+        source = LOCKOUT_DUE + lever;
+        due = end;
+    }
 }
 
-/* Entered and left with interrupts off. */
+INLINE bool take_edge(uint8_t lever)
+{
+    uint32_t stamp = levers[lever].stamp;
+    if (!before(stamp, due))
+        return false;
+    stamped &= ~(1 << lever);
+    tripped &= ~(1 << lever);
+    if (watched & 1 << lever)
+        cocked = false;
+    interrupts_on();
+    edge(lever, stamp);
+    interrupts_off();
+    return true;
+}
+
+INLINE bool second_is_first(void)
+{
+    return levers[1].stamp == levers[0].stamp ? tripped == 2 : before(levers[1].stamp, levers[0].stamp);
+}
+
+/* Entered with interrupts on, since saving its registers takes a while. Left with them off. */
 static void run(void)
 {
+    interrupts_off();
     for (;;) {
         uint8_t waiting = stamped;
+        cocked = opened;
         if (waiting) {
-            uint8_t lever = waiting == 3 ? before(levers[1].stamp, levers[0].stamp) : waiting >> 1;
-            uint32_t stamp = lever ? levers[1].stamp : levers[0].stamp;
-            if (before(stamp, due)) {
-                stamped = waiting & (lever ? 1 : 2);
-                interrupts_on();
-                edge(lever, stamp);
-                interrupts_off();
+            /* Each lever has code of its own, which spares the path to a pulse all indexing. */
+            bool second = waiting == 3 ? second_is_first() : waiting == 2;
+            if (second ? take_edge(1) : take_edge(0))
                 continue;
-            }
         } else {
             uint32_t now = port_now();
             int32_t ahead = due - now;
             if (ahead > SPIN_US) {
                 settled = now;
-                port_alarm(due, ahead);
+                port_alarm(ahead);
                 return;
             }
             if (ahead > 0) {
@@ -262,17 +306,23 @@ static void run(void)
                 continue;
             }
         }
+        if (source < LOCKOUT_DUE)
+            cocked = false;
         interrupts_on();
         timer();
         interrupts_off();
     }
 }
 
-void engine_stamp(uint8_t lever, bool down, uint32_t now)
+EXPANDED void engine_stamp(uint8_t lever, bool down, uint32_t now)
 {
+    const Train *train = next_press_earns[lever];
+    if (train && down && cocked && !(stamped & watched) && before(now, sure_until) &&
+        outputs_start_early(train, now))
+        tripped = 1 << lever;
     levers[lever].stamp = now;
     levers[lever].stamped_down = down;
-    stamped |= lever ? 2 : 1;
+    stamped |= 1 << lever;
 }
 
 void engine_wake(void)
@@ -280,19 +330,20 @@ void engine_wake(void)
     if (busy)
         return;
     busy = true;
+    interrupts_on();
     run();
     busy = false;
 }
 
 void engine_lock(void)
 {
+    cocked = false;
     busy = true;
     __asm__ volatile("" ::: "memory");
 }
 
 void engine_unlock(void)
 {
-    interrupts_off();
     run();
     busy = false;
     interrupts_on();
@@ -301,8 +352,10 @@ void engine_unlock(void)
 uint32_t engine_settle(void)
 {
     interrupts_off();
-    engine_wake();
-    uint32_t now = settled;
+    uint32_t now = port_now();
+    if (before(now, due))
+        settled = now;
+    now = settled;
     interrupts_on();
     return now;
 }

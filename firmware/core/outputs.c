@@ -7,7 +7,7 @@
 
 static volatile uint8_t flashing, pulsing, lit;
 static uint32_t change_at[OUTPUTS];
-static volatile bool in_train, level_wanted;
+static volatile bool in_train, started_early, level_wanted;
 static uint32_t train_end;
 static uint16_t next_level;
 
@@ -49,14 +49,37 @@ static __attribute__((noinline)) void switch_outputs(const Effect *effect, uint3
     pulsing = (pulsing & ~(steady | effect->flash)) | effect->pulse;
 }
 
-uint8_t outputs_apply(const Effect *effect, uint32_t now)
+INLINE bool overlaps(uint32_t now) { return in_train && before(now, train_end); }
+
+EXPANDED bool outputs_start_early(const Train *train, uint32_t now)
+{
+    if (overlaps(now) || !port_ready_for(train))
+        return false;
+    port_train_start(train);
+    return started_early = true;
+}
+
+INLINE void start(const Train *train)
+{
+    while (!port_ready_for(train))
+        if (!port_pulsing()) /* else the last train began a little late, and is about to end */
+            port_level(train->level);
+    level_wanted = true; /* afterwards, back to the level that a waiting reflex will need */
+    interrupts_off();
+    port_train_start(train);
+    interrupts_on();
+}
+
+EXPANDED uint8_t outputs_apply(const Effect *effect, uint32_t now)
 {
     uint8_t refused = 0;
     if (effect->train.count) {
-        if (in_train && before(now, train_end)) {
+        if (overlaps(now)) {
             refused = REFUSED;
         } else {
-            port_train_start(&effect->train);
+            if (!started_early)
+                start(&effect->train);
+            started_early = false;
             train_end = now + effect->train.duration_us;
             in_train = true;
         }

@@ -4,6 +4,7 @@
 
 /* For the engine. outputs_apply returns REFUSED if the effect's train could not start. */
 uint8_t outputs_apply(const Effect *effect, uint32_t now);
+bool outputs_start_early(const Train *train, uint32_t now); /* outputs_apply must follow */
 void outputs_blip(uint8_t mask, uint32_t now);
 void outputs_off(void);
 void outputs_cut_train(void);

@@ -12,7 +12,9 @@
 #define interrupts_on() ((void)0)
 #endif
 
-#define INLINE static inline __attribute__((always_inline))
+/* A call costs more in saved registers than the path from a press to a pulse can spare. */
+#define EXPANDED inline __attribute__((always_inline))
+#define INLINE static EXPANDED
 
 /* Times wrap, so they are only ever compared by their difference. */
 INLINE bool before(uint32_t a, uint32_t b) { return (int32_t)(a - b) < 0; }
@@ -20,7 +22,7 @@ INLINE bool before(uint32_t a, uint32_t b) { return (int32_t)(a - b) < 0; }
 /* The clock. Call these with interrupts off. */
 uint32_t port_now(void);
 void port_start_clock(uint32_t now_us, uint32_t trim);
-void port_alarm(uint32_t due, uint32_t in_us); /* calls engine_wake a little before `due` */
+void port_alarm(uint32_t in_us); /* calls engine_wake before that much time has passed */
 
 /* Pins. A lever reports one edge through engine_stamp, and is then deaf until port_listen. */
 bool port_configure(const Config *config);
@@ -29,7 +31,8 @@ void port_ignore_levers(void);
 void port_write(uint8_t output, bool on);
 
 /* Stimulation. The timer counts nominal half microseconds. */
-void port_train_start(const Train *train);
+bool port_ready_for(const Train *train);   /* no pulses, and the DAC at its level */
+void port_train_start(const Train *train); /* when ready, with interrupts off */
 void port_train_cut(void);
 bool port_pulsing(void);
 void port_level(uint16_t level);
