@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
-EMULATOR_PACKAGES := gcc pkg-config libelf-dev libsimavr-dev gcc-avr avr-libc
+EMULATOR_PACKAGES := gcc pkg-config libelf-dev libsimavr-dev gcc-avr avr-libc avrdude arduino-core-avr
 apt = dpkg -s $(1) >/dev/null 2>&1 || { $(SUDO) apt-get update -qq \
   && $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $(1); }
 

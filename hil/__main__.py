@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -21,6 +21,7 @@ from hil.trace import Trace
 
 app = opt.make_app("The real firmware in the simavr emulator.")
 
+Chip = Annotated[Literal["uno", "mega"], typer.Option(help="The kind of board.")]
 TracePath = Annotated[
     Path | None,
     typer.Option("--trace", metavar="FILE.vcd", help="Records the pins. A second is FILE-2.vcd."),
@@ -67,6 +68,7 @@ def serve(
     rat: opt.Rat = None,
     seed: opt.Seed = None,
     trace: TracePath = None,
+    board: Chip = "uno",
 ) -> None:
     """Emulated boards on pseudo-terminals, in real time, until SIGTERM or Ctrl-C."""
     rigs.mkdir(parents=True, exist_ok=True)
@@ -74,7 +76,7 @@ def serve(
     with console.stop_signals(stops.append), contextlib.ExitStack() as stack:
         sockets = []
         for number, path in zip(range(1, boxes + 1), _numbered(trace), strict=False):
-            rig = reference_rig(f"box{number}")
+            rig = reference_rig(f"box{number}", board=board)
             box = EmulatedBox(rig, load_rat(rat)[0], first_seed + 1000 * (number - 1))
             stack.callback(box.close)
             sockets.append(Socket(box, rigs.resolve() / f"{rig.name}.port"))
@@ -95,6 +97,18 @@ def serve(
     for text in unsafe:
         console.complain(text)
     raise typer.Exit(bool(unsafe))
+
+
+@app.command()
+def bench(
+    samples: Annotated[int, typer.Option(metavar="N", min=10, max=100_000)] = 1000,
+    board: Chip = "uno",
+    peer: Annotated[bool, typer.Option(help="Measure StandardFirmata as well.")] = True,
+) -> None:
+    """The timing table."""
+    from hil.bench import run
+
+    run(samples, board, peer)
 
 
 console.run(app)

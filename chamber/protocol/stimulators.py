@@ -22,6 +22,7 @@ class StimulatorSection(Section):
 class Gated(StimulatorSection):
     """An isolator that the pulse line gates, with its current set on a dial."""
 
+    shorthand = "kind"
     kind: Annotated[Literal["gated"], AnyCase] = "gated"
 
 

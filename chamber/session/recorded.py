@@ -3,16 +3,19 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 
 from chamber.errors import Fault
 from chamber.events import Sink, details
-from chamber.hardware.board import Board
+from chamber.hardware.board import LEAD_US, Board
 from chamber.record import folder
 from chamber.record.header import Header
 from chamber.record.log import Log
 from chamber.session.conduct import Conductor, Ending
+from chamber.units import SECOND
+
+WALL_TIME_EVERY_S = 300
 
 LogMaker = Callable[[Path, Callable[[], None]], Log]
 
@@ -31,10 +34,12 @@ class Result:
 
 
 class Session:
-    def __init__(self, header: Header, board: Board, data: Path, make_log: LogMaker) -> None:
+    def __init__(
+        self, header: Header, board: Board, data: Path, make_log: LogMaker, live: bool = False
+    ) -> None:
         self.header, self.board = header, board
         self.conductor: Conductor | None = None
-        self._data, self._make_log = data, make_log
+        self._data, self._make_log, self._live = data, make_log, live
         self._connected = False
 
     @property
@@ -62,15 +67,26 @@ class Session:
     def _cannot_store(self) -> None:
         self.board.post("fault", details(cause="log"))
 
+    async def _log_wall_time(self) -> None:
+        await asyncio.sleep(2 * LEAD_US / SECOND)
+        while True:
+            self.board.post(
+                "clock", details(utc=datetime.now(UTC).isoformat(timespec="milliseconds"))
+            )
+            await asyncio.sleep(WALL_TIME_EVERY_S)
+
     async def run(self, observer: Sink | None = None) -> Result:
-        log = None
+        log, timekeeper = None, None
         try:
             await self.connect()
             made, log = await asyncio.to_thread(self._open)
             await self.board.start()
+            timekeeper = asyncio.create_task(self._log_wall_time()) if self._live else None
             self.conductor = Conductor(self.header, self.board, _tee(log.write, observer))
             ending = await self.conductor.run()
         finally:
+            if timekeeper:
+                timekeeper.cancel()
             try:
                 safe = await self.board.close()
             finally:
