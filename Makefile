@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 EMULATOR_PACKAGES := gcc pkg-config libelf-dev libsimavr-dev gcc-avr avr-libc avrdude arduino-core-avr
-apt = dpkg -s $(1) >/dev/null 2>&1 || { $(SUDO) apt-get update -qq \
+apt = dpkg -s $(filter-out --%,$(1)) >/dev/null 2>&1 || { $(SUDO) apt-get update -qq \
   && $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $(1); }
 
 .PHONY: setup demo test lint packages
@@ -34,5 +34,10 @@ lint: setup
 	$(BIN)/lint-imports
 	$(MAKE) -C firmware check
 
-test: lint
+# The peer in the benchmark, and the firmware of the Firmata tests.
+build/StandardFirmata.hex: | .venv/installed
+	@command -v npm >/dev/null || { $(call apt,--no-install-recommends npm); }
+	$(BIN)/python -m hil.standard_firmata
+
+test: lint build/StandardFirmata.hex
 	$(BIN)/pytest -n auto --dist worksteal

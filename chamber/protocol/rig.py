@@ -155,6 +155,9 @@ class Rig(Section):
             yield f"{cause} that makes its own finite trains: a stimjim", ("stimulator",)
         if not self.port:
             yield "port is missing: a Firmata board stores no name to be found by", ()
+        for name in OUTPUTS:
+            if self.active_low(name):
+                yield "StandardFirmata boots with every pin low, which would be on", ("pins", name)
         if "shunt" in wiring:
             yield "Firmata cannot time a shunt", ("pins", "shunt")
 

@@ -76,7 +76,7 @@ def test_the_dac_has_each_trains_level_before_it_and_zero_when_safe(tmp_path, bo
     # 200 uA is 400 + 100 x 5 codes, and 400 uA is 400 + 300 x 5. 0x3000 is "on, gain 1".
     assert [word_at(at) for at in pulses] == [0x3000 + 900] * 80 + [0x3000 + 1900] * 80
     assert pulses[80] == pytest.approx(12e6, abs=50)
-    assert word_at(0) == word_at(16e6 - ran.box.zero_us + 20_000) == words[-1][1] == 0x3000
+    assert words[0][1] == word_at(16e6 - ran.box.zero_us + 20_000) == words[-1][1] == 0x3000
 
 
 @pytest.mark.parametrize(
