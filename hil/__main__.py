@@ -111,4 +111,5 @@ def bench(
     run(samples, board, peer)
 
 
-console.run(app)
+if __name__ == "__main__":
+    console.run(app)
