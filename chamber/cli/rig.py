@@ -1,0 +1,113 @@
+"""`chamber rig`. Each command imports what it needs, so that all of them start quickly."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from chamber.cli import console
+from chamber.cli import options as opt
+
+app = opt.make_app("Find, flash and test the boxes' boards.")
+
+RigPath = Annotated[Path, typer.Argument(metavar="RIG", help="The rig file.")]
+
+
+@app.command("list")
+def list_boards(
+    search: Annotated[
+        str | None,
+        typer.Option(metavar="PATTERN", help="The ports to try. By default, every Arduino's."),
+    ] = None,
+) -> None:
+    """Show the name, chip and firmware of each board. A port in use is left alone.
+
+    Example: chamber rig list
+    """
+    import asyncio
+
+    from chamber.hardware import wire
+    from chamber.hardware.connection import packaged_build
+    from chamber.hardware.flash import survey
+    from chamber.hardware.ports import SerialPorts
+
+    rows = []
+    for seen in asyncio.run(survey(SerialPorts(None, search, wire.BAUD))):
+        if info := seen.info:
+            note = "" if info.build == packaged_build() else "needs `chamber rig flash`"
+            rows.append((seen.port, info.name or "(none)", seen.chip, info.build, note))
+        else:
+            rows.append((seen.port, "", "", "", seen.closed or "does not run chamber's firmware"))
+    if rows:
+        console.show(("port", "name", "board", "firmware", ""), rows)
+    else:
+        console.say(f"No port matches {search}." if search else "No Arduino is plugged in.")
+
+
+@app.command()
+def flash(
+    rig: RigPath,
+    port: Annotated[
+        str | None, typer.Option("--port", metavar="PORT", help="Needed if there is a choice.")
+    ] = None,
+    rename: Annotated[
+        bool, typer.Option("--rename", help="Take a board that has another box's name.")
+    ] = False,
+    baud: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=300, help="The bootloader's: 115200, or 57600 if old."),
+    ] = None,
+) -> None:
+    """Load the firmware, and store the box's name on the board.
+
+    Example: chamber rig flash box1.yaml --port /dev/ttyACM0
+    """
+    import asyncio
+
+    from chamber.hardware import flash as flashing
+    from chamber.protocol.rig import load_rig
+    from chamber.record.rig_state import forget
+    from chamber.session.apparatus import ports_of
+
+    file = load_rig(rig)
+    box = file.rig
+    ports = ports_of(box.model_copy(update={"port": port or box.port}))
+    board = asyncio.run(flashing.choose_board(ports, box, port, rename))
+    if not board.info or board.info.name != box.name:
+        forget(file)
+    baud = baud or flashing.BOOTLOADER_BAUD
+    asyncio.run(flashing.flash(ports, box, board.port, baud, console.say))
+
+
+@app.command()
+def test(
+    rig: RigPath,
+    calibrate: Annotated[
+        bool, typer.Option("--calibrate", help="Instead, calibrate an analog stimulator.")
+    ] = False,
+) -> None:
+    """Check each lever, light and stimulator, and measure the board's clock.
+
+    Example: chamber rig test box1.yaml
+    """
+    from chamber.cli.dialogue import ask, converse
+    from chamber.protocol.rig import load_rig
+    from chamber.record.rig_state import state_path
+    from chamber.session import selftest
+    from chamber.units import number
+
+    file, operator = load_rig(rig), selftest.Operator(console.say, ask)
+    if calibrate:
+        if measured := converse(selftest.calibrate(file, operator)):
+            console.say(f"\nFor {rig}:\n\nstimulator:\n  kind: analog\n  calibration:")
+        for code, current_ua in measured.items():
+            console.say(f"    - {{code: {code}, current: {number(current_ua)} uA}}")
+        return
+    result = converse(selftest.self_test(file, operator))
+    console.show(
+        ("check", "result", ""),
+        [(check.name, check.result, check.detail) for check in result.checks],
+        file.rig.name,
+    )
+    console.say(f"Stored in {state_path(file)}")
+    raise typer.Exit(int(result.failed))

@@ -1,0 +1,231 @@
+"""The guided test of a box, and the calibration of an analog stimulator."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from chamber.errors import InputError
+from chamber.events import LEVERS, OUTPUTS, Output, Row
+from chamber.hardware.board import Effect
+from chamber.hardware.clock import Untrusted, describe
+from chamber.hardware.ports import Ports
+from chamber.protocol.fields import Current, option
+from chamber.protocol.plan import Settings
+from chamber.protocol.rig import Rig, RigFile
+from chamber.protocol.stimulators import DAC_TOP, Analog, CalibrationPoint, Gated, Stimjim
+from chamber.record.rig_state import Check, SelfTest, read_state, store
+from chamber.session.apparatus import make_board
+from chamber.session.bench import Bench, on_bench
+from chamber.session.calibration import has_own_clock, measure_clock
+from chamber.stimulation import Train
+from chamber.units import MS, duration, number
+
+NO_ANIMAL = "no animal"
+FEEDER_MS = 50
+FREQUENCIES_HZ = (100, 10)
+"""At 10 Hz the pulse timer runs idle cycles between pulses, which must not show on the pin."""
+LIGHTS: dict[Output, str] = {"house": "house", "cue_left": "left cue", "cue_right": "right cue"}
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Operator:
+    say: Callable[[str], None]
+    ask: Callable[[str], Awaitable[str]]
+
+    async def until_valid(self, question: str, parse: Callable[[str], T]) -> T:
+        while True:
+            try:
+                return parse((await self.ask(question)).strip())
+            except (ValueError, InputError) as error:
+                self.say(str(error))
+
+    async def agrees(self, question: str) -> bool:
+        return await self.until_valid(f"{question} [y/n]", _yes)
+
+    async def has_no_animal(self) -> bool:
+        """It takes more than a y, which could be left over from the question before."""
+        answer = await self.ask(
+            "Trains come next. Connect a dummy load in place of the electrode, and type "
+            f"'{NO_ANIMAL}' to confirm that none is connected (anything else skips them):"
+        )
+        return answer.strip().lower() == NO_ANIMAL
+
+
+def _yes(answer: str) -> bool:
+    if answer.lower() not in ("y", "yes", "n", "no"):
+        raise ValueError("answer y or n")
+    return answer.lower().startswith("y")
+
+
+def _current_ua(answer: str) -> float:
+    bare = answer.replace(".", "", 1).isdecimal()
+    return float(option(Current, f"{answer} uA" if bare else answer, "current"))
+
+
+def _bit(output: str) -> int:
+    return 1 << OUTPUTS.index(output)
+
+
+def _settings(rig: Rig, max_current_ua: float) -> Settings:
+    limits = rig.limits
+    return Settings(
+        limit_us=None,
+        current_ua=max_current_ua,
+        max_current_ua=max_current_ua,
+        max_frequency_hz=limits.frequency_hz,
+        max_pulse_us=limits.pulse_us,
+        max_train_us=limits.train_us,
+    )
+
+
+def _train(rig: Rig, frequency_hz: float, current_ua: float) -> Train:
+    limits = rig.limits
+    return Train(
+        min(frequency_hz, limits.frequency_hz),
+        current_ua,
+        min(100, limits.pulse_us),
+        min(500 * MS, limits.train_us),
+    )
+
+
+class _Guide:
+    def __init__(self, rig: RigFile, operator: Operator, bench: Bench, test: SelfTest) -> None:
+        self._file, self._rig = rig, rig.rig
+        self._operator, self._bench, self._test = operator, bench, test
+
+    def _note(self, name: str, passed: bool, detail: str = "") -> None:
+        result = Check(name=name, result="passed" if passed else "failed", detail=detail)
+        self._test.checks.append(result)
+
+    async def _see(self, name: str, effect: Effect, question: str) -> None:
+        await self._bench.do(effect)
+        self._note(name, await self._operator.agrees(question))
+
+    async def _press(self, lever: int) -> None:
+        side, before = LEVERS[lever], len(self._bench.edges)
+        await self._operator.ask(f"Press and release the {side} lever, then press Enter:")
+        await self._bench.wait(200 * MS)
+        edges, wrong = self._bench.edges[before:], ""
+        if not edges:
+            wrong = "no press was seen"
+        elif any(edge.lever != lever for edge in edges):
+            wrong = f"the {LEVERS[1 - lever]} lever's input changed"
+        elif not edges[0].down or edges[-1].down:
+            wrong = "it reads as pressed at rest: check `active` in the rig file"
+        presses = sum(edge.down for edge in edges)
+        self._note(f"{side} lever press", not wrong, wrong or f"presses counted: {presses}")
+
+    async def _lever(self, lever: int) -> None:
+        side = LEVERS[lever]
+        name, bit = f"{side} lever", _bit(f"extend_{side}")
+        retracts = f"extend_{side}" in self._rig.wiring
+        if retracts:
+            await self._see(f"{name} out", Effect(on=bit), f"Is the {name} out, and no other?")
+        if f"lever_{side}" in self._rig.wiring:
+            await self._press(lever)
+        if retracts:
+            await self._see(f"{name} in", Effect(off=bit), f"Is the {name} in?")
+
+    def _trains_at(self, answer: str) -> list[Train]:
+        trains = [_train(self._rig, hz, _current_ua(answer)) for hz in FREQUENCIES_HZ]
+        for train in trains:
+            self._rig.stimulator.check(self._file.ceiling.train(train))
+        return trains
+
+    async def _stimulator(self) -> None:
+        operator, bench = self._operator, self._bench
+        if not await operator.has_no_animal():
+            self._test.checks.append(Check(name="trains", result="skipped"))
+            return
+        dial = isinstance(self._rig.stimulator, Gated)
+        question = "What is the dial set to, in uA?" if dial else "At what current, in uA?"
+        for train in await operator.until_valid(question, self._trains_at):
+            hz, ua, before = number(train.frequency_hz), number(train.current_ua), len(bench.inputs)
+            question = (
+                f"Does each train have {train.pulses} pulses of {duration(train.pulse_us)} and "
+                f"{ua} uA at {hz} Hz, with nothing between them?"
+            )
+            seen = await bench.repeat(Effect(train=train), operator.agrees(question))
+            detail, section = f"{ua} uA", self._rig.stimulator
+            if isinstance(section, Stimjim):
+                rows = [Row(*row).values for row in bench.inputs[before:]]
+                least_ua = min(
+                    (float(r["measured_ua"]) for r in rows if "measured_ua" in r), default=0
+                )
+                seen &= least_ua >= section.low_share * train.current_ua
+                detail += f" set, {number(least_ua)} uA measured"
+            self._note(f"trains at {hz} Hz", seen, detail)
+
+    async def run(self) -> None:
+        wiring = self._rig.wiring
+        self._test.firmware = self._bench.firmware
+        for lever in range(len(LEVERS)):
+            await self._lever(lever)
+        for output, light in LIGHTS.items():
+            if output in wiring:
+                question = f"Is the {light} light on, and no other?"
+                await self._see(f"{light} light", Effect(on=_bit(output)), question)
+                await self._bench.do(Effect(off=_bit(output)))
+        if "feeder" in wiring:
+            feed = Effect(pulse=_bit("feeder"), pulse_ms=FEEDER_MS)
+            await self._see("feeder", feed, "Did the feeder work once?")
+        for line in ("sync", "ttl"):
+            if line in wiring:
+                asking = self._operator.agrees(f"Are pulses arriving on the {line} line?")
+                self._note(line, await self._bench.repeat(Effect(blip=_bit(line)), asking))
+        if "pulse" in wiring:
+            await self._stimulator()
+
+
+async def self_test(rig: RigFile, operator: Operator, ports: Ports | None = None) -> SelfTest:
+    """One that is cut short is stored too, so that an older pass cannot hide a new failure."""
+    test, stored = SelfTest(), read_state(rig).clock
+    factor = 1.0
+    try:
+        if has_own_clock(rig.rig):
+            try:
+                factor = await measure_clock(rig, operator.say, ports)
+                test.checks.append(Check(name="clock", result="passed", detail=describe(factor)))
+            except Untrusted as refusal:
+                factor = stored.factor if stored else 1
+                test.checks.append(Check(name="clock", result="failed", detail=str(refusal)))
+        board = make_board(rig.rig, _settings(rig.rig, rig.rig.limits.current_ua), factor, ports)
+        await on_bench(board, lambda bench: _Guide(rig, operator, bench, test).run())
+        test.finished = True
+    finally:
+        if test.checks:
+            store(rig, test=test)
+    return test
+
+
+def _code(answer: str) -> int | None:
+    if answer and not (answer.isdecimal() and 1 <= int(answer) <= DAC_TOP):
+        raise ValueError(f"a code is a whole number from 1 to {DAC_TOP}")
+    return int(answer) if answer else None
+
+
+async def calibrate(
+    rig: RigFile, operator: Operator, ports: Ports | None = None
+) -> dict[int, float]:
+    """Gives trains at the DAC codes that the operator names. Returns the uA measured at each."""
+    if not isinstance(rig.rig.stimulator, Analog):
+        raise InputError(f"{rig.path}: only an analog stimulator has a calibration")
+    if not await operator.has_no_animal():
+        raise InputError("a calibration needs a dummy load")
+    # With one uA to a code, a train's current is its code.
+    ends = [CalibrationPoint.model_construct(code=end, current_ua=end) for end in (1, DAC_TOP)]
+    raw = rig.rig.model_copy(update={"stimulator": Analog(kind="analog", calibration=ends)})
+    train = _train(raw, FREQUENCIES_HZ[0], 1)
+    operator.say("The rig's current limit cannot be applied to a bare code, so start low.")
+
+    async def work(bench: Bench) -> dict[int, float]:
+        measured: dict[int, float] = {}
+        while code := await operator.until_valid("DAC code, or Enter to finish:", _code):
+            asking = operator.until_valid("How high are the pulses, in uA?", _current_ua)
+            effect = Effect(train=replace(train, current_ua=code))
+            measured[code] = await bench.repeat(effect, asking)
+        return dict(sorted(measured.items()))
+
+    return await on_bench(make_board(raw, _settings(raw, DAC_TOP), 1, ports), work)

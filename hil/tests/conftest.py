@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture
+def real_port(request):
+    return request.config.getoption("--port")
