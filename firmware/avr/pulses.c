@@ -129,6 +129,10 @@ void pulses_boot(void)
 {
     TCCR1B = STOPPED;
     park();
+    /* With ICR1 as TOP the chip disconnects input capture, but simavr does so only once the timer
+     * has run. Until then an edge on the Uno's pin 8 would overwrite ICR1. */
+    TCCR1B = STOPPED | _BV(CS12);
+    park();
     TIMSK1 = _BV(OCIE1B);
     PORTB &= ~(_BV(PULSE_BIT) | _BV(SHUNT_BIT));
     DDRB |= _BV(PULSE_BIT) | _BV(SHUNT_BIT);

@@ -16,14 +16,19 @@ import serial
 import yaml
 
 from chamber.errors import Fault, InputError
+from chamber.events import OUTPUTS
 from chamber.hardware import clock
+from chamber.hardware.arduino import Arduino
+from chamber.hardware.board import Effect
 from chamber.hardware.connection import packaged_build
-from chamber.protocol.pins import UNO
+from chamber.hardware.setup import Setup
 from chamber.protocol.rig import load_rig
 from chamber.record.rig_state import ClockMeasurement, read_state, state_path, store
+from chamber.session.bench import on_bench
 from chamber.session.calibration import clock_factor
 from chamber.session.selftest import Operator, calibrate, self_test
 from chamber.sim.paw import Paw
+from chamber.stimulation import Train
 from chamber.units import SECOND
 from hil.box import EmulatedBox, reference_rig
 from hil.lockstep import Cable
@@ -164,8 +169,7 @@ def tap(box, lever):
 
 
 def test_the_guided_test_works_each_part_and_stores_the_result(tmp_path):
-    # Not pin 8: until Timer1 has first run, simavr lets that pin's input capture overwrite ICR1.
-    rig = rig_file(tmp_path, emulated=True, pins=UNO.reference_wiring | {"cue_right": "A1"})
+    rig = rig_file(tmp_path, emulated=True)
     box, pins = EmulatedBox(load_rig(rig).rig, Paw([])), []
     box.listeners.append(lambda *change: pins.append(change))
     with plugged(tmp_path, box), start("rig", "test", rig, stdin=subprocess.PIPE) as run:
@@ -239,6 +243,20 @@ def test_the_board_judges_a_press_and_a_mere_yes_gives_no_train(tmp_path, presse
     assert detail in checks[1].detail
     assert (checks[1].result == "passed") == (pressed == 0)
     assert (checks[-1].result, edges(pins, "pulse")) == ("skipped", [])
+
+
+def test_an_edge_on_the_input_capture_pin_does_not_spoil_the_first_train():
+    async def work(bench):
+        pin_8 = 1 << OUTPUTS.index("cue_right")
+        await bench.do(Effect(on=pin_8))
+        await bench.do(Effect(off=pin_8))
+        await bench.do(Effect(train=Train(100, 400, 100, SECOND // 2)))
+
+    with closing(box_of()) as box:
+        pins = []
+        box.listeners.append(lambda *change: pins.append(change))
+        asyncio.run(on_bench(Arduino(Setup(box.rig, 100), Cable(box)), work))
+    assert (len(edges(pins, "pulse")), box.monitor.violations) == (50, [])
 
 
 def test_a_calibration_gives_the_codes_asked_for_and_ends_at_zero(tmp_path):
