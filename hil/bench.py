@@ -12,6 +12,8 @@ ROWS = {
     "width": "Width of a 100 us pulse",
     "period": "Period at 200 Hz",
 }
+MOST_PEER_SAMPLES = 200
+"""The peer runs in real time."""
 UART_GRACE_US = 40
 """The chip's UART holds two bytes, each of 20 us, while a third is coming in."""
 
@@ -30,13 +32,15 @@ def run(samples: int, chip: str, peer: bool) -> None:
     if peer:
         from hil import bench_firmata
 
-        theirs = [bench_firmata.measure(loaded, min(samples, 200)) for loaded in (False, True)]
+        count = min(samples, MOST_PEER_SAMPLES)
+        theirs = [bench_firmata.measure(loaded, count) for loaded in (False, True)]
         headings += ["Firmata, idle", "Firmata, loaded"]
         columns += [errors for errors, _ in theirs]
         rates += [f"{bench_firmata.edges_per_second():.0f}", ""]
         lag_ms = 1000 * max(lag_s for _, lag_s in theirs)
         notes.append(
-            f"Firmata ran in real time, with the emulator at worst {lag_ms:.1f} ms behind."
+            f"Firmata ran on an uno for {count} samples in real time, "
+            f"with the emulator at worst {lag_ms:.1f} ms behind."
         )
     rows = [[name, *(_spread(errors[key]) for errors in columns)] for key, name in ROWS.items()]
     title = f"Emulated {chip}: absolute error in us (median / p99 / worst) of {samples} samples"

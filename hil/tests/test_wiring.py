@@ -8,6 +8,7 @@ from chamber.errors import Fault, InputError
 from chamber.protocol.rig import load_rig
 from chamber.record.rig_state import ClockMeasurement, store
 from chamber.session.prepare import load_inputs
+from chamber.sim.catalogue import load_rat
 from chamber.sim.paw import Paw
 from hil import bench_firmware
 from hil.tests.support import edges, emulate, logged_paw, served
@@ -45,6 +46,20 @@ def test_other_boards_and_pins_give_the_models_session(tmp_path, board, text):
         [r.time_us for r in ran.all("lever_out")], abs=100
     )
     assert len(edges(ran.pins, "pulse")) == sum(int(r.values["pulses"]) for r in ran.all("train"))
+
+
+@pytest.mark.parametrize("stimulator", ["stimulator: gated", ANALOG], ids=["gated", "analog"])
+def test_a_rat_works_through_a_whole_triad_on_each_isolator(tmp_path, stimulator):
+    protocol = edited(tmp_path, "triads", "prices: 25, at_least: 25 s", "prices: 2, at_least: 5 s")
+    ran = emulate(tmp_path, protocol, load_rat("mountain")[0], 140, rig=rig(tmp_path, stimulator))
+    kinds = [row.values["kind"] for row in ran.all("trial_start")]
+    assert kinds[:4] == ["leading", "test", "trailing", "leading"]
+    assert ran.all("reward")
+    pulses = edges(ran.pins, "pulse")
+    for train in ran.all("train")[:-1]:
+        given = [at for at in pulses if 0 <= at - train.time_us + 100 < 500_000]
+        assert len(given) == int(train.values["pulses"])
+    assert bool(ran.box.spi) == (stimulator == ANALOG)
 
 
 def test_sync_pulses_are_random_and_logged_and_ttl_copies_its_events(tmp_path):
