@@ -38,6 +38,8 @@ from chamber.units import SECOND
 
 AHEAD_US = 2 * SECOND
 """A train that is on the board blocks every other, so one due later than this waits here."""
+_TROUBLE = "stimulator_fault"
+"""Our faults pass through the board under this name, so that it cannot take them for its own."""
 
 
 def _trains(command: Command) -> set[Train]:
@@ -173,6 +175,8 @@ class StimjimBoard:
             self._carried_out(report)
             self._wake()
         elif isinstance(report, Input):
+            if report.event == _TROUBLE:
+                report = report._replace(event="fault")
             self._hear(Row(*report))
             self._wake()
         self._release()
@@ -222,7 +226,7 @@ class StimjimBoard:
                     await self._tend(self._device)
             except Trouble as trouble:
                 self._alarmed = True
-                self.post("fault", details(cause=f"stimulator_{trouble.args[0]}"))
+                self.post(_TROUBLE, details(cause=f"stimulator_{trouble.args[0]}"))
                 await self._hang_up()
             self._audit.write_off()
             while self._alarmed or self._may_trigger:
