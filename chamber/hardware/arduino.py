@@ -33,6 +33,8 @@ from chamber.units import MINUTE, SECOND
 HORIZON_US = 10 * MINUTE
 """Commands for later than this wait here, since the board's clock wraps."""
 SEARCH_EVERY_S = 0.5
+LONGEST_LOOK_S = 5.0
+"""More than this between two looks for a lost board was spent asleep, and not in waiting."""
 MOST_DRIFT = 0.02
 
 
@@ -52,7 +54,7 @@ class Arduino(Mailbox):
         self._down = [False, False]
         self._halts = self._cancels = 0
         self._now_us = -LEAD_US
-        self._lost_s = 0.0
+        self._looked_s = self._waited_s = 0.0
         self._zero_s = 0.0
         """When time 0 was, on the host's clock."""
         self._train_end_us = 0
@@ -157,7 +159,7 @@ class Arduino(Mailbox):
             for settled in await connection.exchange():
                 self._take(connection, settled)
         except Lost as lost:
-            self._connection, self._lost_s = None, self._ports.now_s()
+            self._connection, self._looked_s, self._waited_s = None, self._ports.now_s(), 0
             self._configured_at = self._recovered_at = None
             self._input("fault", cause=lost.args[0])
             await connection.hang_up()
@@ -167,6 +169,8 @@ class Arduino(Mailbox):
 
     def _take(self, connection: Connection, settled: Settled) -> None:
         link, before_us = connection.link, self._now_us
+        if self._recovered_at is not None:
+            self._require_recent()
         if self._configured_at is not None:
             if settled.acknowledged < self._configured_at:
                 return
@@ -217,8 +221,7 @@ class Arduino(Mailbox):
         if raw.kind == wire.EDGE:
             self._edge(raw.which, bool(raw.id))
         elif raw.kind == wire.ABANDONED:
-            if self._estimate_us() - self._now_us > HORIZON_US:
-                raise Lost("host_silent")  # we cannot tell how often its clock has wrapped since
+            self._require_recent()
             self._input("fault", cause="host_silent")
             # The answer to this step, which is void, shows when we have caught up with the board.
             void = wire.step(Step(0, 0, Effect()), self._halts + 128, self._setup.stimulator.shape)
@@ -230,6 +233,11 @@ class Arduino(Mailbox):
             self._reports.append(Done(self._now_us, raw.id, raw.refused, tuple(self._owed)))
             self._owed.clear()
 
+    def _require_recent(self) -> None:
+        """A board that has halted says nothing more of our silence, or of its clock's wraps."""
+        if self._estimate_us() - self._now_us > HORIZON_US:
+            raise Lost("host_silent")
+
     def _estimate_us(self) -> int:
         return max(self._now_us, round((self._ports.now_s() - self._zero_s) * SECOND))
 
@@ -237,7 +245,9 @@ class Arduino(Mailbox):
         """Without a board, the host's clock carries the timeline forward."""
         self._search = self._search or asyncio.create_task(self._find_after_a_pause())
         await self._ports.sleep(0.05)
-        self._now_us = self._estimate_us()
+        self._now_us, now_s = self._estimate_us(), self._ports.now_s()
+        self._waited_s += min(now_s - self._looked_s, LONGEST_LOOK_S)
+        self._looked_s = now_s
         if self._search.done():
             search, self._search = self._search, None
             with contextlib.suppress(Fault):
@@ -248,7 +258,7 @@ class Arduino(Mailbox):
         self._reports.append(Clock(self._now_us))
         if self.posted and self._now_us >= 0:
             self._reports.append(self.collect(self._now_us))
-        elif (self._ports.now_s() - self._lost_s) * SECOND >= self._setup.rig.reconnect_us:
+        elif self._waited_s * SECOND >= self._setup.rig.reconnect_us:
             self._input("fault", cause="gave_up")
 
     async def _find_after_a_pause(self) -> Connection:
