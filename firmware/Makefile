@@ -13,7 +13,7 @@ MCU_mega := atmega2560
 RAM_uno := 2048
 RAM_mega := 8192
 
-.PHONY: all images check
+.PHONY: all images check fuzz
 .SECONDARY:
 .DELETE_ON_ERROR:
 all: $(OUT)/uno.hex $(OUT)/mega.hex
@@ -36,3 +36,9 @@ check: all
 	  || { echo "The packaged firmware is out of date: run make -C firmware images"; exit 1; }
 	@if [ "$$(tail -1 $(IMAGES)/build.txt)" = "$$(avr-gcc -dumpversion)" ]; then \
 	  cmp $(OUT)/uno.hex $(IMAGES)/uno.hex && cmp $(OUT)/mega.hex $(IMAGES)/mega.hex; fi
+
+fuzz: $(OUT)/fuzz
+$(OUT)/fuzz: fuzz.c $(INPUTS)
+	@mkdir -p $(OUT)
+	gcc -std=gnu11 -O1 -g -Wall -Wextra -Werror -Wno-address-of-packed-member -Icore -DBUILD=0 \
+	  -fsanitize=address,undefined -fno-sanitize-recover=all -o $@ fuzz.c core/*.c

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated, Literal
 
 import typer
@@ -93,10 +94,6 @@ def serve(
         f"Served for {time.monotonic() - began_s:.0f} s, "
         f"at worst {pacer.worst_lag_s * 1000:.0f} ms behind real time"
     )
-    unsafe = [f"{s.box.rig.name}: {text}" for s in sockets for text in s.box.monitor.violations]
-    for text in unsafe:
-        console.complain(text)
-    raise typer.Exit(bool(unsafe))
 
 
 @app.command()
@@ -109,6 +106,31 @@ def bench(
     from hil.bench import run
 
     run(samples, board, peer)
+
+
+@app.command()
+def campaign(
+    sessions: Annotated[int, typer.Option(metavar="N", min=1, max=1_000_000)] = 1000,
+    seed: Annotated[int, typer.Option(metavar="S", min=0, help="That of the first session.")] = 0,
+) -> None:
+    """Short sessions with random faults, each log held against the pins."""
+    from hil.campaign import run
+
+    raise typer.Exit(not run(range(seed, seed + sessions), console.say))
+
+
+@app.command()
+def soak(
+    hours: Annotated[int, typer.Option(metavar="N", min=2, max=240)] = 24,
+    seed: Annotated[int, typer.Option(metavar="S", min=0)] = 0,
+) -> None:
+    """One long session, which fails if the host's memory grows."""
+    from hil.soak import MOST_GROWTH_KIB, growth_kib, soak
+
+    with TemporaryDirectory() as data:
+        grown_kib = growth_kib(soak(hours, seed, Path(data), console.say))
+    console.say(f"Grew by {grown_kib} KiB after the first hour; {MOST_GROWTH_KIB} KiB is allowed")
+    raise typer.Exit(grown_kib > MOST_GROWTH_KIB)
 
 
 if __name__ == "__main__":

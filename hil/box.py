@@ -6,6 +6,7 @@ from itertools import count
 from math import ceil
 from pathlib import Path
 
+from chamber.errors import Fault
 from chamber.hardware.board import LEAD_US
 from chamber.hardware.connection import IMAGES
 from chamber.protocol.rig import LEVER_INPUTS, NAME_BYTES, Rig
@@ -47,6 +48,7 @@ class EmulatedBox:
         """By meaning: True is pressed, out, lit, pulsing, or shunted."""
         self.monitor = Monitor(rig.limits, self.levels, abs(clock_error))
         self.listeners: list[Listener] = [self.monitor.change]
+        self.on_clock_set: list[Callable[[float], None]] = []
         self.spi: list[tuple[float, int]] = []
         self._cycles_per_us = HZ * (1 + clock_error) / SECOND
         self._seed, self._current_ua = seed, current_ua
@@ -144,6 +146,9 @@ class EmulatedBox:
             self.rat.enter(self._seed)
             self._seed += 1
             self._senses = Senses(self.rat, self._current_ua)
+        if not self._booting:
+            for listener in self.on_clock_set:
+                listener(time_us)
         self._booting = False
 
     def run(self, until_us: float) -> bytes:
@@ -154,4 +159,8 @@ class EmulatedBox:
         return sent
 
     def close(self) -> None:
+        """Raises if the pins were ever unsafe, so that no test can leave that unread. Only a box
+        that runs other firmware may take the monitor off its listeners."""
         self.chip.close()
+        if (violations := self.monitor.violations) and self.monitor.change in self.listeners:
+            raise Fault(f"{self.rig.name}: the pins were unsafe: " + "; ".join(violations[:5]))

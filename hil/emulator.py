@@ -50,6 +50,10 @@ class Emulator:
         """`rest` is the level of its resistor; `timer_output` is 1 for Timer1's A, 2 for its B."""
         self._ask(b"W", pin, stops, rest, timer_output)
 
+    def stop_on(self, pin: int, stops: bool) -> None:
+        """Changes whether a watched pin ends a run."""
+        self._ask(b"T", pin, stops)
+
     def drive(self, pin: int, level: bool) -> None:
         self._ask(b"D", pin, level)
 

@@ -261,6 +261,11 @@ static void serve(const Request *request)
     switch (request->op) {
     case 'R': run(request); break;
     case 'W': watch(request); break;
+    case 'T':
+        for (Watch *w = watches; w < watches + watch_count; w++)
+            if (w->code == request->pin)
+                w->stops = request->flag;
+        break;
     case 'D': drive(request->pin, request->flag); break;
     case 'H': hang(); break;
     case 'X':

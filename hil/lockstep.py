@@ -3,10 +3,10 @@
 import asyncio
 import errno
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
-from chamber.errors import Fault, InputError
+from chamber.errors import InputError
 from chamber.hardware.board import Board
 from chamber.record.header import Header
 from chamber.session.apparatus import make_board
@@ -28,10 +28,13 @@ class Cable:
     def __init__(self, box: EmulatedBox) -> None:
         self.box = box
         self.plugged = True
+        self.name = "emulator"
+        self.openings = 0
         self.towards_board: Mangle = bytes
         self.towards_host: Mangle = bytes
         self._open = False
         self._arrived = b""
+        self._freezes: list[tuple[float, int | None]] = []
 
     def now_s(self) -> float:
         return self.box.now_us / SECOND
@@ -40,31 +43,46 @@ class Cable:
         if self._open:
             self._arrived += data
 
-    def stall(self, seconds: float) -> None:
-        """Time passes for the board, and not for the host's program."""
-        self.deliver(self.towards_host(self.box.run(self.box.now_us + seconds * SECOND)))
+    def stall(self, seconds: float, kept: int | None = None) -> None:
+        """Time passes for the board, and not for the host's program. Its system keeps only so
+        many of the bytes that come meanwhile."""
+        self.deliver(self.towards_host(self.box.run(self.box.now_us + seconds * SECOND)[:kept]))
+
+    def freeze(self, seconds: float, kept: int | None = None) -> None:
+        """A stall at the host's next use of the port, which a plan of the box may ask for."""
+        self._freezes.append((seconds, kept))
+
+    def _thaw(self) -> None:
+        while self._freezes:
+            self.stall(*self._freezes.pop(0))
 
     def unplug(self) -> None:
         self.plugged = self._open = False
 
     async def sleep(self, seconds: float) -> None:
         self.stall(seconds)
+        self._thaw()
         await asyncio.sleep(0)
 
     def candidates(self) -> list[str]:
-        return ["emulator"]
+        return [self.name]
 
     async def open(self, name: str) -> "Cable":
-        if not self.plugged:
+        if not self.plugged or name != self.name:
             raise OSError(errno.ENOENT, "unplugged")
         self._open, self._arrived = True, b""
+        self.openings += 1
         self.box.starts_afresh = self.box.zero_us is None
         self.box.chip.reset()
         self.stall(0.01)
         return self
 
     def write(self, data: bytes) -> None:
-        if self._open and (data := self.towards_board(data)):
+        self._thaw()
+        self.transmit(self.towards_board(data))
+
+    def transmit(self, data: bytes) -> None:
+        if self._open and data:
             self.box.receive(data)
 
     async def read(self, timeout_s: float) -> bytes:
@@ -74,6 +92,7 @@ class Cable:
             box.begin(until_us, USB_LATENCY_US)
             if sent := box.finish():
                 self.deliver(self.towards_host(sent))
+            self._thaw()
         if not self._open and not self._arrived:
             raise OSError(errno.EIO, "unplugged")
         arrived, self._arrived = self._arrived, b""
@@ -110,11 +129,5 @@ def emulated_board(inputs: Inputs, header: Header, rat: Rat, trace: Path | None)
     assert header.settings
     if rig.board == "firmata" or rig.stimulator.kind == "stimjim":
         raise InputError(f"{rig.name}: Firmata and the Stimjim cannot be run in lock-step")
-    box = EmulatedBox(rig, rat, header.seed, subject.current_ua)
-    try:
-        with traced(box, trace):
-            yield make_board(rig, header.settings, 1, Cable(box))
-    finally:
-        box.close()
-    if box.monitor.violations:
-        raise Fault("the pins were unsafe: " + "; ".join(box.monitor.violations[:5]))
+    with closing(EmulatedBox(rig, rat, header.seed, subject.current_ua)) as box, traced(box, trace):
+        yield make_board(rig, header.settings, 1, Cable(box))

@@ -16,6 +16,7 @@ class Monitor:
         self._limits, self._levels, self._slack = limits, levels, 1 + slack
         self._rose_us: float = -NEVER
         self._heard_us: float = 0
+        self._shorted_us: float = NEVER
 
     def _require(self, holds: bool, time_us: float, otherwise: str) -> None:
         if not holds and len(self.violations) < 100:
@@ -40,8 +41,10 @@ class Monitor:
 
     def check(self, time_us: float, changing: str = "") -> None:
         levels, silence_us = self._levels, time_us - self._heard_us
+        # A reset lets go of both pins at one instant, but they are seen one after the other.
+        self._require(time_us <= self._shorted_us, time_us, "the shunt was closed in a pulse")
+        self._shorted_us = time_us if levels["pulse"] and levels.get("shunt") else NEVER
         if levels["pulse"]:
-            self._require(not levels.get("shunt"), time_us, "the shunt was closed in a pulse")
             stuck = changing != "pulse" and time_us - self._rose_us > 2 * self._limits.pulse_us
             self._require(not stuck, time_us, "the pulse line was stuck on")
             late = silence_us > HEARTBEAT_US + self._limits.train_us

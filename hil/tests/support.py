@@ -26,7 +26,8 @@ def logged_paw(rows):
 
 
 def emulate(data, protocol, rat, for_s=None, meddle=None, clock_error=0, factor=1, **choices):
-    """`meddle(cable, board)` may plan faults. The result has the `box`, and its `pins` changes."""
+    """`meddle(cable, board)` may plan faults. The result has the `box`, its `pins` changes, and
+    for each row the true time at which it was `written`."""
     header = header_for(data, protocol, for_s, **choices)
     rig = load_rig(choices["rig"]).rig if "rig" in choices else reference_rig()
     with closing(EmulatedBox(rig, rat, header.seed, clock_error=clock_error)) as box:
@@ -35,11 +36,12 @@ def emulate(data, protocol, rat, for_s=None, meddle=None, clock_error=0, factor=
         board = make_board(rig, header.settings, factor, cable)
         if meddle:
             meddle(cable, board)
-        ran = conduct(header, board, data)
+        written = []
+        ran = conduct(header, board, data, lambda *row: written.append(box.now_us))
         cable.stall(0.1)
     ran.box = box
+    ran.written = [time_us - box.zero_us for time_us in written]
     ran.pins = [(time_us - box.zero_us, name, level) for time_us, name, level in pins]
-    assert box.monitor.violations == []
     assert replay(ran.recording).same
     return ran
 

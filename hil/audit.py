@@ -1,0 +1,115 @@
+"""Holds a session's log against what happened on the pins."""
+
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from math import inf
+
+from cobs import cobs
+
+from chamber.events import Row
+from chamber.hardware import wire
+from chamber.units import MS, SECOND
+from hil.lockstep import Cable
+
+TOLERANCE_US = {"lever": 100, "pulse": 250, "extend": MS, "feeder": MS}
+"""Wide enough for a busy board. The benchmark, not this, measures its timing."""
+_PINS = {
+    "lever_down": ("lever", True),
+    "lever_up": ("lever", False),
+    "lever_out": ("extend", True),
+    "lever_in": ("extend", False),
+}
+
+Gap = tuple[float, float]
+Changes = dict[tuple[str, bool], list[float]]
+
+
+class Audit:
+    """Its times are the box's. It reads each setting of the board's clock off the cable, so it
+    must be made after whatever damages the bytes."""
+
+    def __init__(self, cable: Cable) -> None:
+        self._box, self._onward = cable.box, cable.towards_board
+        self._pins: Changes = defaultdict(list)
+        self._asked_us = 0
+        self._settings: list[tuple[int, float]] = []
+        """The time that the clock was set to, and when."""
+        cable.towards_board = self._overhear
+        self._box.on_clock_set.append(self._clock_set)
+        self._box.listeners.append(lambda time_us, *change: self._pins[change].append(time_us))
+
+    def _overhear(self, data: bytes) -> bytes:
+        for payload in map(cobs.decode, filter(None, data.split(b"\0"))):
+            if payload[0] == wire.CONFIG:
+                self._asked_us = int.from_bytes(payload[3:7], "little")
+        return self._onward(data)
+
+    def _clock_set(self, time_us: float) -> None:
+        about_us = round(time_us - (self._box.zero_us or 0))
+        self._settings.append((wire.nearest(self._asked_us, about_us, wire.WRAP), time_us))
+
+    def true_us(self, logged_us: int) -> float:
+        after = bisect_right(self._settings, (logged_us, inf))
+        set_to_us, set_at_us = self._settings[after - 1]
+        return logged_us - set_to_us + set_at_us
+
+    def gaps(self, rows: Sequence[Row], safe: bool) -> list[Gap]:
+        """From each logged loss of the board to its return. A fault after which the same
+        conversation went on excuses nothing."""
+        gaps, since_us = [], None
+        for row in rows:
+            if row.event == "fault" and since_us is None:
+                since_us = self.true_us(row.time_us) if row.time_us else 0
+            elif row.event == "recovered" and since_us is not None:
+                until_us = self.true_us(row.time_us)
+                if any(since_us < at_us <= until_us for _, at_us in self._settings[1:]):
+                    gaps.append((since_us, until_us + self._box.rig.debounce_us))
+                since_us = None
+        if since_us is None and not safe:
+            since_us = self.true_us(rows[-1].time_us)
+        return gaps if since_us is None else [*gaps, (since_us, inf)]
+
+    def _logged(self, rows: Sequence[Row]) -> Changes:
+        logged: Changes = defaultdict(list)
+        for row in rows:
+            time_us = self.true_us(row.time_us)
+            if row.event in _PINS:
+                kind, level = _PINS[row.event]
+                logged[f"{kind}_{row.channel}", level].append(time_us)
+            elif row.event == "feeder":
+                logged["feeder", True].append(time_us)
+            elif row.event == "train":
+                period_us = SECOND / float(row.values["frequency_hz"])
+                count = int(row.values["pulses"])
+                logged["pulse", True] += (time_us + k * period_us for k in range(count))
+        return logged
+
+    def findings(self, rows: Sequence[Row], safe: bool) -> Iterator[str]:
+        """Each change is in both or in neither, unless it falls in a gap. The levers must not
+        bounce, and the session must not be stopped in mid-train."""
+        gaps, logged = self.gaps(rows, safe), self._logged(rows)
+        end_us = self.true_us(rows[-1].time_us)
+        for signal, level in sorted({*logged, *self._pins}):
+            kind = signal.partition("_")[0]
+            if kind not in TOLERANCE_US or not (level or kind in ("lever", "extend")):
+                continue
+            slack_us = TOLERANCE_US[kind]
+            excused = [*gaps, (end_us, inf)] if kind == "lever" else gaps
+            pair = self._pins[signal, level], logged[signal, level]
+            for where, (these, those) in (("pins", pair), ("log", pair[::-1])):
+                for time_us in _unmatched(sorted(these), sorted(those), slack_us):
+                    if not any(a - slack_us <= time_us <= b + slack_us for a, b in excused):
+                        at_s = (time_us - self.true_us(0)) / SECOND
+                        yield f"{signal} to {level:d} at {at_s:.6f} s is only in the {where}"
+
+
+def _unmatched(these: list[float], those: list[float], slack_us: float) -> Iterator[float]:
+    """Each of `those` answers for only one of `these`."""
+    free = 0
+    for time_us in these:
+        free = bisect_left(those, time_us - slack_us, free)
+        if free < len(those) and those[free] <= time_us + slack_us:
+            free += 1
+        else:
+            yield time_us

@@ -1,0 +1,30 @@
+"""The firmware's parser and engine, built for the host with sanitizers."""
+
+import shutil
+
+import pytest
+
+from hil import fuzz
+
+
+def test_no_bytes_give_a_pulse_outside_the_limits_or_upset_the_sanitizers():
+    done = fuzz.run(seed=1, conversations=1000)
+    assert done.returncode == 0, done.stderr.decode()
+    assert int(done.stdout) > 100, "too few streams got as far as a train"
+
+
+@pytest.mark.parametrize(
+    ("source", "guard", "broken", "complaint"),
+    [
+        ("commands.c", "train->width > config.max_width_us", "0", "max_width_us"),
+        ("link.c", "length < sizeof frame", "length < 255", "runtime error"),
+    ],
+)
+def test_firmware_with_a_check_taken_out_is_caught(tmp_path, source, guard, broken, complaint):
+    firmware = shutil.copytree(fuzz.FIRMWARE, tmp_path / "firmware")
+    path = firmware / "core" / source
+    assert guard in path.read_text()
+    path.write_text(path.read_text().replace(guard, broken))
+    done = fuzz.run(seed=1, conversations=200, firmware=firmware)
+    assert done.returncode != 0
+    assert complaint in done.stderr.decode()
