@@ -83,11 +83,13 @@ class Audit:
                 period_us = SECOND / float(row.values["frequency_hz"])
                 count = int(row.values["pulses"])
                 logged["pulse", True] += (time_us + k * period_us for k in range(count))
+            elif row.event == "train_cut":
+                del logged["pulse", True][bisect_right(logged["pulse", True], time_us) :]
         return logged
 
     def findings(self, rows: Sequence[Row], safe: bool) -> Iterator[str]:
         """Each change is in both or in neither, unless it falls in a gap. The levers must not
-        bounce, and the session must not be stopped in mid-train."""
+        bounce."""
         gaps, logged = self.gaps(rows, safe), self._logged(rows)
         end_us = self.true_us(rows[-1].time_us)
         for signal, level in sorted({*logged, *self._pins}):
@@ -95,7 +97,8 @@ class Audit:
             if kind not in TOLERANCE_US or not (level or kind in ("lever", "extend")):
                 continue
             slack_us = TOLERANCE_US[kind]
-            excused = [*gaps, (end_us, inf)] if kind == "lever" else gaps
+            # Levers move on after the end, and a pulse may or may not have begun at a stop.
+            excused = [*gaps, (end_us, inf if kind == "lever" else end_us)]
             pair = self._pins[signal, level], logged[signal, level]
             for where, (these, those) in (("pins", pair), ("log", pair[::-1])):
                 for time_us in _unmatched(sorted(these), sorted(those), slack_us):

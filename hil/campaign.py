@@ -7,13 +7,15 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from functools import cache, partial
+from itertools import product
 from multiprocessing import get_context
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from chamber.events import Row
+from chamber.events import Row, details
+from chamber.hardware.board import Board
 from chamber.record.folder import Recording
 from chamber.record.log import BufferedLog
 from chamber.session.apparatus import make_board
@@ -90,11 +92,31 @@ def _plan(faults: Faults, random: Random, seed: int) -> None:
         ends_s = random.choice((0, SESSION_S)) + random.uniform(-0.25, 0.25)
         time_s = random.choices((anywhere_s, soon_s, ends_s), (5, 4, 1))[0]
         (faults.in_a_pulse if random.random() < 0.3 else faults.at)(time_s, _fault(faults, random))
+    if random.random() < 0.15:  # a host that keeps stalling, whose commands come late
+        for second in range(0, SESSION_S, 2):
+            faults.at(second, partial(faults.freeze, random.uniform(1, 1.9)))
+    if random.random() < 0.15:  # a line that is bad throughout
+        for way, damage in product(WAYS, DAMAGES):
+            faults.at(0, partial(faults.noise, way, damage, random.uniform(0, 0.25), SESSION_S))
     if (seed + 1) % LONG_FREEZE_EVERY == 0:
         faults.at(
             random.uniform(0, SESSION_S),
             partial(faults.freeze, PAST_THE_WRAP_S, random.choice((4096, 0))),
         )
+
+
+def _operate(faults: Faults, random: Random, board: Board) -> None:
+    """In some sessions the operator pauses or stops it, amid the faults."""
+
+    def post(action: str) -> Action:
+        return partial(board.post, "operator", details(action=action))
+
+    if random.random() < 0.3:
+        time_s = random.uniform(0, SESSION_S)
+        faults.at(time_s, post("pause"))
+        faults.at(time_s + random.expovariate(0.3), post("resume"))
+    if random.random() < 0.15:
+        random.choice((faults.at, faults.in_a_pulse))(random.uniform(10, SESSION_S), post("stop"))
 
 
 @cache
@@ -126,6 +148,7 @@ def _session(seed: int, data: Path) -> Outcome:
         audit = Audit(cable)
         _plan(faults, random, seed)
         driver = make_board(rig, header.settings, 1, cable)
+        _operate(faults, random, driver)
         result = asyncio.run(Session(header, driver, data, BufferedLog).run())
         recording = Recording(result.folder)
         rows = list(recording.rows())
@@ -136,7 +159,7 @@ def _session(seed: int, data: Path) -> Outcome:
     if not (verdict := replay(recording)).same:
         findings.append(f"the log has {verdict.logged} where its replay has {verdict.replayed}")
     counts.update(f"logged: fault {cause}" for cause in result.ending.faults)
-    counted = ("lever_down", "lever_up", "train", "late", "recovered")
+    counted = ("lever_down", "lever_up", "train", "late", "operator", "recovered")
     counts.update(f"logged: {row.event}" for row in rows if row.event in counted)
     counts[f"ended: {result.ending.reason}"] += 1
     return Outcome(seed, findings, counts)

@@ -5,6 +5,7 @@ from functools import partial
 from random import Random
 from typing import Literal, get_args
 
+from chamber.hardware.wire import WRAP
 from chamber.units import MS, SECOND
 from hil.lockstep import Cable
 
@@ -154,4 +155,4 @@ class Faults:
     def freeze(self, for_s: float, kept: int | None = None) -> None:
         """A stopped program's system keeps some of what comes, and a sleeping one's keeps none."""
         self.cable.freeze(for_s, kept)
-        self._strike("freeze")
+        self._strike("freeze past the wrap" if for_s * SECOND > WRAP else "freeze")
