@@ -97,7 +97,10 @@ CHARGE = Dimension(
     Decimal("0.001"),
     "1000 C",
 )
-_DIMENSIONS = (DURATION, FREQUENCY, CURRENT, CHARGE)
+WEIGHT = Dimension(
+    "weight", "412 g", _units(g=("1", "gram grams"), kg=("1e3", "")), Decimal("0.01"), "20 kg"
+)
+_DIMENSIONS = (DURATION, FREQUENCY, CURRENT, CHARGE, WEIGHT)
 
 
 def number(value: float) -> str:

@@ -66,3 +66,9 @@ def trials_in(rows: Iterable[Row]) -> list[Trial]:
     for row in rows:
         reader.take(row)
     return reader.trials
+
+
+def allocation_of(rows: Iterable[Row]) -> float | None:
+    """Of the last trial among these rows."""
+    trials = trials_in(rows)
+    return trials[-1].time_allocation if trials else None

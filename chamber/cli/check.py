@@ -112,6 +112,8 @@ def _show_phase(phase: Phase, inputs: Inputs) -> None:
     say(f"Expected length of a session: {_span(*extent.length_us(plan, task.limit_us))}")
     most_uc = extent.most_charge_uc(plan, task.limit_us)
     say(f"Most charge in a session: {'no bound' if most_uc == inf else f'{most_uc / 1000:.4g} mC'}")
+    if most_uc > (cap_uc := inputs.subject.subject.charge_cap_uc):
+        say(f"It would end early at the subject's max_charge, {cap_uc / 1000:.4g} mC.", "yellow")
     say(f"Channels needed: {', '.join(sorted(channels_of(plan)))}")
 
 

@@ -1,11 +1,12 @@
 """The terminal, and how failures reach it."""
 
 import contextlib
+import os
 import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO, cast
 
 from chamber.errors import Fault, InputError
 
@@ -23,12 +24,40 @@ def console() -> "Console":
     return Console(markup=False, highlight=False, emoji=False, width=width)
 
 
+def _printable(text: str) -> str:
+    return "".join(c if c.isprintable() or c == "\n" else "?" for c in text)
+
+
 def say(text: str = "", style: str | None = None) -> None:
-    console().print(text, style=style, soft_wrap=True)
+    console().print(_printable(text), style=style, soft_wrap=True)
 
 
 def complain(text: str) -> None:
-    print("".join(c if c.isprintable() or c == "\n" else "?" for c in text), file=sys.stderr)
+    print(_printable(text), file=sys.stderr)
+
+
+class _Forgiving:
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        try:
+            self._stream.write(text)
+            self._stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())
+        return len(text)
+
+
+@contextlib.contextmanager
+def outlasting_the_terminal() -> Iterator[None]:
+    """A pipe or a terminal that has gone must not end a session, or change its exit status."""
+    out, errors = (cast(TextIO, _Forgiving(stream)) for stream in (sys.stdout, sys.stderr))
+    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(errors):
+        yield
 
 
 def table(headings: Iterable[str], rows: Iterable[Iterable[object]], title: str = "") -> "Table":
@@ -38,7 +67,7 @@ def table(headings: Iterable[str], rows: Iterable[Iterable[object]], title: str 
     cells = [["" if cell is None else str(cell) for cell in row] for row in rows]
     made = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     for column, heading in enumerate(headings):
-        numeric = all(row[column][:1] in "-+0123456789" for row in cells)
+        numeric = all(row[column][:1] in "-+0123456789" and len(row[column]) < 16 for row in cells)
         made.add_column(heading, justify="right" if numeric else "left", overflow="fold")
     for row in cells:
         made.add_row(*row)

@@ -53,27 +53,85 @@ def simulate(
 
 @app.command()
 def run(
-    protocol: opt.Protocol,
+    protocol: Annotated[
+        str | None, typer.Argument(metavar="[PROTOCOL]", help="A file, or a shipped name.")
+    ] = None,
     rig: opt.Rig = None,
-    subject: opt.Subject = None,
+    subject: Annotated[Path | None, typer.Option(metavar="FILE", help="The subject file.")] = None,
+    day: Annotated[Path | None, typer.Option(metavar="FILE", help="Run a room of boxes.")] = None,
     seed: opt.Seed = None,
     duration: opt.For = None,
     assignments: opt.Set = None,
     data: opt.Data = opt.DATA,
-    yes: Annotated[bool, typer.Option("--yes", help="Ask nothing.")] = False,
+    weight: Annotated[
+        str | None, typer.Option(metavar="MASS", help='The rat\'s, such as "412 g".')
+    ] = None,
+    note: Annotated[str | None, typer.Option(metavar="TEXT", help="Logged at the start.")] = None,
+    on_alarm: Annotated[str | None, typer.Option(metavar="COMMAND", help="Run at alarms.")] = None,
+    on_end: Annotated[str | None, typer.Option(metavar="COMMAND", help="Run at each end.")] = None,
+    rehearse: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SPEED",
+            min=1,
+            max=1000,
+            help="Simulate every box, at this many times real time.",
+        ),
+    ] = None,
+    plain: Annotated[bool, typer.Option("--plain", help="Print lines, not the display.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Ask nothing but a dial's reading.")] = False,
 ) -> None:
-    """Run a session in real time.
+    """Run one session, or a room of boxes, in real time.
 
-    Example: chamber run triads --rig box1.yaml --subject DE15.yaml
+    \b
+    Examples:
+      chamber run triads --rig box1.yaml --subject DE15.yaml
+      chamber run --day monday.yaml
+      chamber run --day monday.yaml --rehearse 60
     """
-    from chamber.cli.run import run_one
+    from chamber.cli.run import run_room
     from chamber.errors import InputError
+    from chamber.protocol.fields import Weight, option
+    from chamber.session.bookings import Booking, load_bookings
+    from chamber.session.hooks import Hooks
     from chamber.session.prepare import load_inputs
 
-    if not (rig and subject):
-        raise InputError("a real session has no default rig or subject: give --rig and --subject")
-    inputs = load_inputs(protocol, subject, rig, assignments or ())
-    raise typer.Exit(run_one(inputs, seed, opt.time_limit(duration), data, yes))
+    if day:
+        if protocol or rig or subject or weight:
+            raise InputError("--day: the file gives each box's protocol, rig, subject and weight")
+        plan, queues = load_bookings(day, assignments or ())
+        on_alarm, on_end = on_alarm or plan.on_alarm, on_end or plan.on_end
+    elif protocol and rig and subject:
+        inputs = load_inputs(protocol, subject, rig, assignments or ())
+        queues = [
+            [Booking(inputs, weight_g=option(Weight, weight, "--weight") if weight else None)]
+        ]
+    else:
+        raise InputError(
+            "a real session has no default rig or subject: "
+            "give PROTOCOL with --rig and --subject, or give --day"
+        )
+    for_us = opt.time_limit(duration)
+    queues = [[booking.amended(for_us, note, rehearse) for booking in queue] for queue in queues]
+    hooks = Hooks({"alarm": on_alarm, "end": on_end}, day.parent if day else Path())
+    raise typer.Exit(run_room(queues, data, seed, hooks, day=bool(day), yes=yes, plain=plain))
+
+
+@app.command()
+def status(
+    subjects: Annotated[
+        list[str] | None, typer.Argument(metavar="[ID]...", help="By default, every subject.")
+    ] = None,
+    data: opt.Data = opt.DATA,
+    as_json: opt.Json = False,
+) -> None:
+    """Show what each subject has run, and what comes next.
+
+    Example: chamber status DE15
+    """
+    from chamber.cli.status import show_status
+
+    show_status(data, subjects or [], as_json)
 
 
 @app.command()

@@ -42,6 +42,7 @@ class FileKind(Enum):
     protocol = "protocol"
     subject = "subject"
     rig = "rig"
+    day = "day"
 
 
 class OriginName(Enum):

@@ -17,7 +17,7 @@ def _target(study: Study, standing: Standing, wanted: str) -> int:
     names = [phase.name.lower() for phase in study.phases]
     numbers = {str(n): n for n in range(1, len(names) + 1)}
     choices = {name: n for n, name in enumerate(names, 1) if names.count(name) == 1} | numbers
-    if (current := advanced(study, standing).phase) < len(names):
+    if (current := advanced(study.course, standing).phase) < len(names):
         choices["next"] = current + 1
     elif wanted == "next":
         raise InputError(f"--to next: {study.name} has no phase after {len(names)}")
@@ -37,4 +37,4 @@ def show_or_move(inputs: Inputs, wanted: str | None, origin: Origin, data: Path)
     for kind in get_args(Origin):
         standing = standing_of(data, subject_id, study.name, kind)
         if kind == origin or standing != Standing():
-            say(f"{subject_id}, {study.name}, {kind}: {describe(study, standing)}")
+            say(f"{subject_id}, {study.name}, {kind}: {describe(study.course, standing)}")

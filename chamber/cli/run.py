@@ -1,55 +1,124 @@
-"""`chamber run`."""
+"""`chamber run`: one box, or a day's room of them."""
 
 import asyncio
-import threading
+import sys
+from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from queue import SimpleQueue
 
-from chamber.cli.console import say, stop_signals
+from chamber.cli.console import complain, outlasting_the_terminal, say, show, stop_signals
 from chamber.cli.dial import confirm_dial
+from chamber.cli.lines import print_news
 from chamber.cli.summary import summarise
-from chamber.events import Origin, details, line
-from chamber.record.log import LiveLog
-from chamber.session.apparatus import make_board
-from chamber.session.calibration import clock_factor
-from chamber.session.prepare import Inputs, new_seed, prepare
-from chamber.session.recorded import Session
-from chamber.units import clock
+from chamber.errors import Fault, InputError
+from chamber.protocol.fields import Weight, option
+from chamber.session.bookings import Booking
+from chamber.session.hooks import Hooks
+from chamber.session.phases import describe
+from chamber.session.room import Room, awake
+from chamber.session.station import Station
+from chamber.units import number
 
-_SHOWN = ("session_start", "trial_start", "trial_end", "reward", "fault", "recovered", "late")
+
+def _show_boxes(room: Room, wrong: dict[str, str]) -> None:
+    rows = []
+    for box, station in room.stations.items():
+        inputs, origin = station.booking.inputs, station.header.origin
+        rows.append(
+            (
+                box,
+                "NOT FOUND" if box in wrong else "ready" if origin == "real" else origin.upper(),
+                station.booking.subject_id,
+                f"{number(station.settings.current_ua)} uA",
+                inputs.study.name,
+                describe(inputs.study.course, station.header.parts[0].standing),
+                ", ".join(booking.subject_id for booking in room.waiting[box]),
+            )
+        )
+    show(("box", "board", "subject", "current", "protocol", "stands at", "then"), rows)
 
 
-def run_one(inputs: Inputs, seed: int | None, for_us: int | None, data: Path, yes: bool) -> int:
-    assert inputs.rig
-    rig, subject = inputs.rig.rig, inputs.subject.subject
-    origin: Origin = "emulated" if rig.emulated else "real"
-    header = prepare(inputs, origin, new_seed() if seed is None else seed, for_us, data)
-    assert header.settings
-    by_hand = header.settings.dial and not rig.emulated
-    if by_hand:
-        confirm_dial(rig.name, subject.id, header.settings.current_ua)
-    factor = asyncio.run(clock_factor(inputs.rig, say))
-    header = replace(header, extras={"clock_factor": factor})
-    board = make_board(rig, header.settings, factor)
-    if by_hand:
-        board.post("dial", details(current_ua=header.settings.current_ua))
-    session = Session(header, board, data, LiveLog, live=True)
-    lines: SimpleQueue[str] = SimpleQueue()
+def _answer(question: str) -> str:
+    try:
+        return input(question).strip()
+    except EOFError:
+        raise Fault("\nNothing was started: no more answers came.") from None
 
-    def observe(time_us: int, event: str, channel: str, detail: str) -> None:
-        if event in _SHOWN:
-            lines.put(" ".join([clock(time_us), *line(0, event, channel, detail).split()[1:]]))
 
-    def print_lines() -> None:
-        while text := lines.get():
-            say(text)
+def _ask_weight(station: Station) -> None:
+    booking = station.booking
+    while text := _answer(f"Weight of {booking.subject_id}, such as 412 g (Enter to skip): "):
+        try:
+            station.booking = replace(booking, weight_g=option(Weight, text, "weight"))
+            return
+        except InputError as error:
+            say(str(error))
 
-    printer = threading.Thread(target=print_lines, daemon=True)
-    printer.start()
-    with stop_signals(session.stop):
-        result = asyncio.run(session.run(observe))
-    lines.put("")
-    printer.join()
-    summarise(result)
-    return int(result.failed)
+
+def _get_ready(room: Room, check_first: bool, asking: bool) -> list[Station]:
+    """The stations that are to start."""
+    wrong = asyncio.run(room.check()) if check_first else {}
+    _show_boxes(room, wrong)
+    for problem in wrong.values():
+        complain(problem)
+    ready = [station for box, station in room.stations.items() if box not in wrong]
+    if wrong and not (asking and ready):
+        raise Fault("Nothing was started.")
+    for station in ready:
+        if asking and not station.booking.weight_g and station.header.origin == "real":
+            _ask_weight(station)
+        if station.needs_dial:
+            booking = station.booking
+            confirm_dial(booking.box, booking.subject_id, station.settings.current_ua)
+            station.dial_confirmed = True
+    names = f"only {', '.join(s.booking.box for s in ready)}" if wrong else "now"
+    if asking and _answer(f"Start {names}? [yes/no] ").lower() not in ("y", "yes"):
+        raise Fault("Nothing was started.")
+    for box, problem in wrong.items():
+        room.stations[box].fail(problem)
+    return ready
+
+
+def _follow(room: Room, display: bool, stay_open: bool) -> None:
+    if not display:
+        print_news(room)
+        for box, queue in room.waiting.items():
+            for booking in queue:
+                say(f"{box}: {booking.subject_id} was not started, since that takes the display")
+        return
+    from chamber.cli.display import watch
+
+    watch(room, stay_open)
+    room.close()
+    for station in room.started:
+        if station.result:
+            summarise(station.result, brief=len(room.started) > 1)
+        elif station.problem:
+            complain(station.problem)
+
+
+def run_room(
+    queues: Sequence[Sequence[Booking]],
+    data: Path,
+    seed: int | None,
+    hooks: Hooks,
+    *,
+    day: bool,
+    yes: bool,
+    plain: bool,
+) -> int:
+    at_terminal = sys.stdin.isatty() and sys.stdout.isatty()
+    asking = at_terminal and not yes
+    with closing(Room(queues, data, seed, hooks)) as room:
+        ready = _get_ready(room, day, asking)
+        with (
+            awake(room, complain),
+            stop_signals(room.stop),
+            outlasting_the_terminal(),
+            closing(room),
+        ):
+            for station in ready:
+                room.start(station)
+            _follow(room, at_terminal and not plain, (day and asking) or any(room.waiting.values()))
+    return int(any(station.failed for station in (*room.stations.values(), *room.started)))

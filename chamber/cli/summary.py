@@ -58,8 +58,8 @@ def _allocation(trials: list[Trial]) -> None:
 def summarise(result: Result, brief: bool = False) -> None:
     recording, ending = Recording(result.folder), result.ending
     header = recording.header
-    rows = list(recording.rows())
-    counts, trials = Counter(row.event for row in rows), trials_in(rows)
+    counts = Counter(row.event for row in recording.rows())
+    trials = trials_in(recording.rows())
     if not brief:
         _allocation(trials)
         say()
@@ -73,6 +73,7 @@ def summarise(result: Result, brief: bool = False) -> None:
     troubles = {
         "late commands": ending.late,
         "refused trains": counts["train_refused"],
+        "alarms": counts["alarm"],
         f"faults ({', '.join(dict.fromkeys(ending.faults))})": len(ending.faults),
     }
     if any(troubles.values()):
@@ -88,4 +89,4 @@ def summarise(result: Result, brief: bool = False) -> None:
 
 def say_what_is_next(inputs: Inputs, origin: str, data: Path) -> None:
     standing = standing_of(data, inputs.subject.subject.id, inputs.study.name, origin)
-    say(f"Next: {describe(inputs.study, standing)}")
+    say(f"Next: {describe(inputs.study.course, standing)}")

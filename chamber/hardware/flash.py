@@ -34,7 +34,7 @@ class Sighting(NamedTuple):
         return next((chip.name for chip in CHIPS.values() if chip.number == number), "unknown")
 
 
-async def _look(ports: Ports, port: str) -> Sighting:
+async def look(ports: Ports, port: str) -> Sighting:
     try:
         await (await ports.open(port)).close()
     except OSError as error:
@@ -48,7 +48,7 @@ async def _look(ports: Ports, port: str) -> Sighting:
 
 
 async def survey(ports: Ports) -> list[Sighting]:
-    return await asyncio.gather(*(_look(ports, port) for port in ports.candidates()))
+    return await asyncio.gather(*(look(ports, port) for port in ports.candidates()))
 
 
 def _choose(seen: Sequence[Sighting], rig: Rig, port: str | None) -> Sighting:

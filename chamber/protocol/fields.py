@@ -34,7 +34,7 @@ _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNOREC
 
 def _key(attribute: str) -> str:
     """A file's values carry their units, so its keys do not."""
-    return re.sub(r"_(us|hz|ua|uc)?$", "", attribute)
+    return re.sub(r"_(us|hz|ua|uc|g)?$", "", attribute)
 
 
 class Section(BaseModel):
@@ -134,6 +134,9 @@ Current = Annotated[
 ]
 Charge = Annotated[
     float, PlainValidator(partial(_real, units.CHARGE)), Positive, _in("uC"), _written(units.CHARGE)
+]
+Weight = Annotated[
+    float, PlainValidator(partial(_real, units.WEIGHT)), Positive, _in("g"), _written(units.WEIGHT)
 ]
 Probability = Annotated[
     float,

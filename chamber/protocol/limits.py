@@ -40,6 +40,8 @@ class Ceiling:
     limits: Limits
     rig_file: str | None = None
     subject_current_ua: float | None = None
+    """The most that it may have."""
+    usual_current_ua: float | None = None
     subject_frequency_hz: float | None = None
     subject_file: str = ""
 

@@ -13,7 +13,7 @@ from chamber.protocol.concurrent import ConcurrentProtocol
 from chamber.protocol.document import List, Map, Node, Text
 from chamber.protocol.fields import plain, validate
 from chamber.protocol.parameters import ESTIMATES, SUBJECT_VALUES, Parameters
-from chamber.protocol.phases import PhaseSection, StudyProtocol, Until
+from chamber.protocol.phases import PhaseSection, Stage, StudyProtocol, Until
 from chamber.protocol.schema import FreeOperantProtocol, SeriesProtocol, Task, TriadsProtocol
 from chamber.protocol.script import ScriptProtocol
 from chamber.protocol.subject import SubjectFile
@@ -49,6 +49,10 @@ class Study:
     name: str
     description: str | None
     phases: tuple[Phase, ...]
+
+    @property
+    def course(self) -> list[Stage]:
+        return [Stage(name=phase.name, until=phase.until) for phase in self.phases]
 
 
 def shipped() -> list[str]:

@@ -32,6 +32,13 @@ class Until(Section):
         return self
 
 
+class Stage(Section):
+    """As much of a phase as it takes to say where a subject stands. Each session stores them."""
+
+    name: str
+    until: Until | None = None
+
+
 class PhaseSection(Section):
     """One phase."""
 

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from chamber.events import Lever, Light
 from chamber.stimulation import Train
+from chamber.units import MINUTE
 
 ScheduleKind = Literal[
     "hold",
@@ -152,6 +153,18 @@ class Part:
 
 
 @dataclass(frozen=True)
+class Alarms:
+    """Stored with each session, so that a replay raises the same ones."""
+
+    stuck_us: int = 2 * MINUTE
+    chatter_edges: int = 40
+    """Within a second. The quickest rat makes about 20."""
+    idle_trials: int = 3
+    idle_share: float = 0.2
+    """A leading trial is idle if it earns less than this share of the rewards that it offers."""
+
+
+@dataclass(frozen=True)
 class Settings:
     """All else that bears on the log."""
 
@@ -161,10 +174,13 @@ class Settings:
     max_frequency_hz: float
     max_pulse_us: int
     max_train_us: int
+    max_trains_a_minute: int = 150
+    max_charge_uc: float = 80_000
     dial: bool = False
     """The current is set by hand, so every train has `current_ua`."""
     sync_us: int | None = None
     ttl: tuple[str, ...] = ()
+    alarms: Alarms = Alarms()
 
 
 def trials_of(plan: Plan) -> tuple[Trial, ...]:
@@ -182,6 +198,11 @@ def rewards_of(plan: Plan) -> list[Reward]:
     trials = trials_of(plan)
     primes = [t.interval.prime for t in trials if t.interval and t.interval.prime]
     return [t.reward for t in trials if t.schedule.kind != "extinction"] + primes
+
+
+def trains_of(*plans: Plan) -> list[Train]:
+    rewards = (reward for plan in plans for reward in rewards_of(plan))
+    return list(dict.fromkeys(reward for reward in rewards if isinstance(reward, Train)))
 
 
 def channels_of(plan: Plan) -> set[str]:

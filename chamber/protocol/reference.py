@@ -9,6 +9,7 @@ from typing import Any, get_args
 from pydantic import TypeAdapter
 from pydantic.fields import FieldInfo
 
+from chamber.protocol.day import Day
 from chamber.protocol.fields import Section
 from chamber.protocol.loader import TASKS
 from chamber.protocol.phases import StudyProtocol
@@ -20,6 +21,7 @@ MODELS: dict[str, tuple[type[Section], ...]] = {
     "protocol": (*TASKS.values(), StudyProtocol),
     "subject": (Subject,),
     "rig": (Rig,),
+    "day": (Day,),
 }
 _TEXT = {"type": "string", "pattern": r"^(\$\w+|none|yes|no|[\d.]+ ?%)$"}
 

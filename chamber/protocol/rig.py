@@ -10,7 +10,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from chamber.errors import suggest
-from chamber.events import OUTPUTS
+from chamber.events import OUTPUTS, Origin
 from chamber.protocol import document
 from chamber.protocol.document import Map
 from chamber.protocol.fields import AnyCase, Finding, Name, Section, Span, problems, validate
@@ -68,9 +68,12 @@ class Rig(Section):
     """One box."""
 
     name: BoxName = Field(description="The box's identity, which is stored on its board.")
-    board: Annotated[Literal["uno", "mega", "firmata"], AnyCase] = Field(
-        description="With our firmware; or `firmata`, an Uno that keeps StandardFirmata."
+    board: Annotated[Literal["uno", "mega", "firmata", "simulated"], AnyCase] = Field(
+        description="With our firmware; `firmata`, an Uno that keeps StandardFirmata; "
+        "or `simulated`, for a rehearsal."
     )
+    rat: str | None = Field(None, description="On a simulated board: what `--rat` takes.")
+    speed: float = Field(1, ge=1, le=1000, description="On a simulated board: times real time.")
     port: str | None = Field(None, description="The serial port to try first, such as COM3.")
     search: str | None = Field(
         None, description="A pattern for other ports to try. By default, every Arduino's."
@@ -97,6 +100,10 @@ class Rig(Section):
     @property
     def chip(self) -> Chip:
         return CHIPS.get(self.board, UNO)
+
+    @property
+    def origin(self) -> Origin:
+        return "simulated" if self.board == "simulated" else "emulated" if self.emulated else "real"
 
     @cached_property
     def wiring(self) -> dict[str, Pin]:
@@ -148,6 +155,9 @@ class Rig(Section):
             yield "give the ttl channel a pin under pins", ("ttl",)
         if "sync_us" in self.model_fields_set and "sync" not in wiring:
             yield "give the sync channel a pin under pins", ("sync",)
+        for key in ("rat", "speed"):
+            if key in self.model_fields_set and self.board != "simulated":
+                yield "only a simulated board has this", (key,)
         if self.board != "firmata":
             return
         if "pulse" in wiring and not isinstance(stimulator, Stimjim):

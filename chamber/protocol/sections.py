@@ -27,7 +27,7 @@ class TrainSection(Section):
 
     def at(self, frequency_hz: float | None, ceiling: Ceiling) -> Train:
         frequency_hz = frequency_hz or self.frequency_hz
-        current_ua = self.current_ua or ceiling.subject_current_ua
+        current_ua = self.current_ua or ceiling.usual_current_ua
         if not frequency_hz:
             raise ValueError("frequency is missing: give it here, or for each trial")
         assert current_ua

@@ -55,6 +55,21 @@ limits:                 # checked when files load, and again on the board
 """
 
 
+DAY = """\
+# One day in the room: `chamber run --day {name}`. Paths are relative to this file.
+boxes:
+  - {{rig: box1.yaml, subject: DE15.yaml, protocol: triads}}
+  - rig: box2.yaml
+    subject: DE16.yaml
+    protocol: frequency-sweep
+    for: 2 h
+    then:               # each waits for your word, once the box is free
+      - {{subject: DE17.yaml, protocol: screening}}
+
+# on_alarm: echo "$CHAMBER_MESSAGE" | mail -s "$CHAMBER_BOX" me
+"""
+
+
 def write_starter(kind: str, path: Path, protocol: str) -> Path:
     path = path if path.suffix.lower() in (".yaml", ".yml") else path.with_name(f"{path.name}.yaml")
     companions = []
@@ -62,6 +77,8 @@ def write_starter(kind: str, path: Path, protocol: str) -> Path:
         original = locate(protocol)[0]
         text = read_bytes(original).decode("utf-8-sig", errors="replace")
         companions = [script for script in [original.with_suffix(".py")] if script.is_file()]
+    elif kind == "day":
+        text = DAY.format(name=path.name)
     else:
         name = option(Name if kind == "subject" else BoxName, path.stem, f"the name of {path}")
         text = (SUBJECT if kind == "subject" else RIG).format(

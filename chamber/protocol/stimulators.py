@@ -10,7 +10,8 @@ from chamber.stimulation import Train
 from chamber.units import number
 
 DAC_TOP = 4095
-STIMJIM_MOST_UA = 3330
+STIMJIM_MOST_UA = 3300
+"""Its firmware adds an offset, with which a value near its 3330 uA wraps to the other sign."""
 STIMJIM_SHORTEST_US = 20
 
 

@@ -8,9 +8,10 @@ from pydantic import Field, ValidationInfo, field_validator
 
 from chamber.protocol import document
 from chamber.protocol.document import Map
-from chamber.protocol.fields import Duration, Frequency, Name, Section, validate
+from chamber.protocol.fields import Charge, Duration, Frequency, Name, Section, validate
 from chamber.protocol.limits import Ceiling, SafeCurrent, SafeFrequency
-from chamber.units import number
+from chamber.stimulation import Train
+from chamber.units import MS, number
 
 DEMO = """\
 id: demo
@@ -29,6 +30,17 @@ class Subject(Section):
     max_frequency_hz: SafeFrequency = Field(
         description="The highest pulse frequency that it tolerates. Nothing may exceed it."
     )
+    max_current_ua: SafeCurrent | None = Field(
+        None, description="How far the operator or a protocol may raise it. By default, not at all."
+    )
+    max_trains_a_minute: int = Field(
+        150, ge=1, le=10_000, description="So many within a minute pause the session for one."
+    )
+    max_charge_uc: Charge | None = Field(
+        None,
+        description="A session ends before it would deliver more. By default, the charge of "
+        "25,000 trains (500 ms of 100 us pulses) at its highest frequency and current.",
+    )
     fhm_hz: Frequency | None = Field(
         None, description="The present estimate of the frequency of a half-maximal reward."
     )
@@ -37,6 +49,22 @@ class Subject(Section):
     )
     parameters: dict[str, Any] = Field({}, description="Its own values for protocols' parameters.")
     notes: str | None = Field(None, description="Anything else. It is stored with each session.")
+
+    @property
+    def highest_current_ua(self) -> float:
+        return self.max_current_ua or self.current_ua
+
+    @property
+    def charge_cap_uc(self) -> float:
+        strongest = Train(self.max_frequency_hz, self.highest_current_ua, 100, 500 * MS)
+        return self.max_charge_uc or round(25_000 * strongest.charge_uc, 3)
+
+    @field_validator("max_current_ua")
+    @classmethod
+    def _not_below_the_usual(cls, most_ua: float | None, info: ValidationInfo) -> float | None:
+        if most_ua and most_ua < (usual_ua := info.data.get("current_ua", 0)):
+            raise ValueError(f"{number(most_ua)} uA is below current, {number(usual_ua)} uA")
+        return most_ua
 
     @field_validator("fhm_hz")
     @classmethod
@@ -60,7 +88,8 @@ class SubjectFile:
 def ceiling_for(subject: Subject, rig: Ceiling, name: str) -> Ceiling:
     return replace(
         rig,
-        subject_current_ua=subject.current_ua,
+        subject_current_ua=subject.highest_current_ua,
+        usual_current_ua=subject.current_ua,
         subject_frequency_hz=subject.max_frequency_hz,
         subject_file=name,
     )

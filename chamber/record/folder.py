@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -40,6 +41,18 @@ def write_whole(path: Path, text: str) -> None:
         file.flush()
         os.fsync(file.fileno())
     partial.replace(path)
+
+
+def sync_names(folder: Path) -> None:
+    """A new file outlives a power cut only once its folders have been synced. Windows cannot open
+    a folder, and some network disks refuse to sync one."""
+    for parent in (folder, *folder.resolve().parents[:2]):
+        with suppress(OSError):
+            descriptor = os.open(parent, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
 
 
 def create(data: Path, header: Header) -> Path:

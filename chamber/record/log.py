@@ -9,6 +9,7 @@ from queue import Empty, SimpleQueue
 from typing import Protocol
 
 from chamber.events import COLUMNS, line
+from chamber.record.folder import sync_names
 
 HEADING = "\t".join(COLUMNS) + "\n"
 SYNC_S = 0.5
@@ -56,6 +57,7 @@ class LiveLog:
         self.problem: str | None = None
         self._on_problem = on_problem
         self._file = path.open("xb", buffering=0)
+        sync_names(path.parent)
         self._lines: SimpleQueue[str | None] = SimpleQueue()
         self._lines.put(HEADING)
         self._unsynced = False

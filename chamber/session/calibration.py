@@ -10,7 +10,7 @@ from chamber.session.apparatus import ports_of
 
 
 def has_own_clock(rig: Rig) -> bool:
-    return not rig.emulated and rig.board != "firmata"
+    return rig.origin == "real" and rig.board != "firmata"
 
 
 async def measure_clock(

@@ -3,12 +3,15 @@
 import traceback
 from typing import NamedTuple, Protocol
 
-from chamber.events import Reason, Sink, details
-from chamber.hardware.board import Board
-from chamber.protocol.plan import Concurrent, Part, Series, Triads, channels_of
+from chamber.events import Reason, Row, Sink, details
+from chamber.hardware.board import Board, Input
+from chamber.protocol.plan import Concurrent, Part, Series, Triads, channels_of, trains_of
 from chamber.record.header import Header
+from chamber.session.caps import Caps
 from chamber.session.guard import Guard
+from chamber.session.operator import Operator
 from chamber.session.supervisor import Cut, Over, Supervisor
+from chamber.session.watchman import Watchman
 from chamber.tasks.actions import Mark
 from chamber.tasks.agenda import Agenda
 from chamber.tasks.box import Box
@@ -46,10 +49,25 @@ class Conductor:
         self._parts = header.parts
         channels = {name for part in header.parts for name in channels_of(part.plan)} | {"sync"}
         guard = Guard(settings)
-        self.agenda = Agenda(board, Ledger(sink, guard.vet, channels, settings.ttl))
+        self.watchman = Watchman(sink, settings.alarms)
+        ledger = Ledger(self.watchman.write, guard.vet, channels, settings.ttl)
+        self.agenda = Agenda(board, ledger)
         self._box = Box(self.agenda, header.seed)
-        self.supervisor = Supervisor(self.agenda, self._box, settings, guard)
+        self.supervisor = Supervisor(self.agenda, self._box, settings)
+        self._operator = Operator(self.supervisor, self.agenda, self._box, guard, settings)
+        planned = trains_of(*(part.plan for part in header.parts))
+        ledger.on_train = Caps(self.supervisor, settings, planned).count
+        self.agenda.on_input = self._hear
         self._error: str | None = None
+
+    def _hear(self, report: Input) -> None:
+        values = Row(*report).values
+        if report.event == "fault":
+            self.supervisor.fault(values.get("cause", ""))
+        elif report.event == "recovered":
+            self.supervisor.recovered()
+        elif report.event == "operator":
+            self._operator.obey(values)
 
     async def run(self) -> Ending:
         """The board must have been started."""
@@ -59,6 +77,7 @@ class Conductor:
             supervisor.begin()
             for part in self._parts:
                 if not (part.merged or self._box.finishing):
+                    self._operator.plan = part.plan
                     await self._see_through(_task(part))
             if supervisor.ending or self._box.finishing:
                 reason = supervisor.ending or "stopped"
@@ -84,7 +103,7 @@ class Conductor:
     async def _guarded(self, task: Task) -> None:
         try:
             await task.run(self._box)
-        except Exception as error:
+        except (Exception, SystemExit, KeyboardInterrupt) as error:
             self._error = traceback.format_exc()
             self.agenda.log(Mark("task_error", "", details(type=type(error).__name__)))
             self.supervisor.end("fault")

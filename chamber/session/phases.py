@@ -8,6 +8,7 @@ from chamber.errors import InputError
 from chamber.protocol.extent import length_us
 from chamber.protocol.limits import Ceiling
 from chamber.protocol.loader import Study
+from chamber.protocol.phases import Stage
 from chamber.protocol.plan import Concurrent, Part, Plan, Series, Standing, Triads
 from chamber.units import SECOND, number
 
@@ -20,9 +21,9 @@ def _next_phase(standing: Standing) -> Standing:
     return Standing(phase=standing.phase + 1, last_vi_us=standing.last_vi_us)
 
 
-def advanced(study: Study, standing: Standing) -> Standing:
+def advanced(course: list[Stage], standing: Standing) -> Standing:
     """In the next phase, if the count of this one is complete."""
-    if standing.phase <= len(study.phases) and (until := study.phases[standing.phase - 1].until):
+    if standing.phase <= len(course) and (until := course[standing.phase - 1].until):
         by_sessions = until.sessions and standing.sessions >= until.sessions
         if by_sessions or (until.surveys and standing.surveys >= until.surveys):
             return _next_phase(standing)
@@ -94,7 +95,7 @@ def _unsignalled(first: Part, second: Part) -> tuple[Part, Part]:
 def parts_of_session(
     study: Study, standing: Standing, ceiling: Ceiling, seed: int
 ) -> tuple[Part, ...]:
-    standing = advanced(study, standing)
+    standing = advanced(study.course, standing)
     if standing.phase > len(study.phases):
         raise Finished(
             f"{study.name}: the last phase is over; `chamber phase --to` can move the subject"
@@ -116,15 +117,15 @@ def parts_of_session(
     return (part,)
 
 
-def describe(study: Study, standing: Standing) -> str:
+def describe(course: list[Stage], standing: Standing) -> str:
     """Where the next session will begin."""
-    standing = advanced(study, standing)
-    if standing.phase > len(study.phases):
+    standing = advanced(course, standing)
+    if standing.phase > len(course):
         return "finished"
-    phase, words = study.phases[standing.phase - 1], []
+    phase, words = course[standing.phase - 1], []
     until = phase.until
     if until:
-        words.append(f"phase {standing.phase} of {len(study.phases)} ({phase.name})")
+        words.append(f"phase {standing.phase} of {len(course)} ({phase.name})")
     target = f" of {number(until.sessions)}" if until and until.sessions else ""
     words.append(f"{number(standing.sessions)}{target} sessions done")
     if standing.owed:

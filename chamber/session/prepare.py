@@ -1,7 +1,7 @@
 """From the files that the user names to the header of the next session."""
 
 import secrets
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -10,16 +10,15 @@ from chamber import __version__
 from chamber.errors import InputError
 from chamber.events import Origin
 from chamber.protocol.limits import Ceiling, Limits
-from chamber.protocol.loader import Study, load_study
+from chamber.protocol.loader import Study, Values, load_study
 from chamber.protocol.parameters import settings
-from chamber.protocol.plan import Plan, Settings, channels_of, rewards_of, trials_of
+from chamber.protocol.plan import Plan, Settings, channels_of, trains_of, trials_of
 from chamber.protocol.rig import RigFile, load_rig
 from chamber.protocol.stimulators import Gated
 from chamber.protocol.subject import SubjectFile, load_subject
 from chamber.record.header import FORMAT, Header
 from chamber.record.history import standing_of
 from chamber.session.phases import parts_of_session
-from chamber.stimulation import Train
 from chamber.units import number
 
 
@@ -30,16 +29,12 @@ class Inputs:
     rig: RigFile | None
 
 
-def _trains(plans: Iterable[Plan]) -> set[Train]:
-    return {reward for plan in plans for reward in rewards_of(plan) if isinstance(reward, Train)}
-
-
 def _check_fit(inputs: Inputs, rig: RigFile) -> None:
     name, stimulator, found = inputs.study.name, rig.rig.stimulator, []
     plans = [phase.task.resolve(inputs.subject.ceiling) for phase in inputs.study.phases]
     if lacking := sorted(set().union(*map(channels_of, plans)) - set(rig.rig.wiring)):
         found.append(f"{rig.where('pins')}: {name} needs {', '.join(lacking)}")
-    trains = _trains(plans)
+    trains = trains_of(*plans)
     if isinstance(stimulator, Gated) and len(currents := {t.current_ua for t in trains}) > 1:
         listed = " and ".join(map(number, sorted(currents)))
         found.append(
@@ -60,10 +55,13 @@ def load_inputs(
     rig_path: Path | None,
     assignments: Sequence[str] = (),
     beside: Path = Path(),
+    values: Values | None = None,
 ) -> Inputs:
+    """The `assignments` of --set override the `values` of a day file."""
     rig = load_rig(rig_path) if rig_path else None
     subject = load_subject(subject_path, rig.ceiling if rig else Ceiling(Limits()))
-    inputs = Inputs(load_study(protocol, subject, settings(assignments), beside), subject, rig)
+    overrides = {**(values or {}), **settings(assignments)}
+    inputs = Inputs(load_study(protocol, subject, overrides, beside), subject, rig)
     if rig:
         _check_fit(inputs, rig)
     return inputs
@@ -86,25 +84,36 @@ def prepare(inputs: Inputs, origin: Origin, seed: int, for_us: int | None, data:
     parts = parts_of_session(study, standing, ceiling, seed)
     phases = [study.phases[part.standing.phase - 1] for part in parts]
     limits_us = [limit_us for limit_us in (for_us, phases[0].task.limit_us) if limit_us]
-    rig, trains = inputs.rig.rig if inputs.rig else None, _trains(part.plan for part in parts)
+    rig, trains = inputs.rig.rig if inputs.rig else None, trains_of(*(part.plan for part in parts))
     dial = bool(rig and trains and isinstance(rig.stimulator, Gated))
+    if greedy := [train for train in trains if train.charge_uc > subject.charge_cap_uc]:
+        raise InputError(
+            f"{inputs.subject.tree.where_is('max_charge')}: max_charge: this is less than "
+            f"the {number(greedy[0].charge_uc)} uC of a single train"
+        )
     return Header(
         format=FORMAT,
         origin=origin,
         started=datetime.now().astimezone().isoformat(timespec="milliseconds"),
         software=__version__,
         firmware=None,
-        protocol={"name": study.name, "resolved": [phase.text for phase in phases]},
+        protocol={
+            "name": study.name,
+            "course": [stage.model_dump(exclude_defaults=True) for stage in study.course],
+            "resolved": [phase.text for phase in phases],
+        },
         subject=subject.model_dump(by_alias=True, exclude_defaults=True),
         rig=rig.model_dump(by_alias=True, exclude_none=True) if rig else None,
         seed=seed,
         settings=Settings(
             limit_us=min(limits_us, default=None),
             current_ua=min(t.current_ua for t in trains) if dial else subject.current_ua,
-            max_current_ua=subject.current_ua,
+            max_current_ua=subject.highest_current_ua,
             max_frequency_hz=subject.max_frequency_hz,
             max_pulse_us=ceiling.limits.pulse_us,
             max_train_us=ceiling.limits.train_us,
+            max_trains_a_minute=subject.max_trains_a_minute,
+            max_charge_uc=subject.charge_cap_uc,
             dial=dial,
             sync_us=rig.sync_us if rig and "sync" in rig.wiring else None,
             ttl=tuple(rig.ttl) if rig else (),

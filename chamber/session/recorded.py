@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from itertools import count
 from pathlib import Path
 
 from chamber.errors import Fault
@@ -68,12 +69,14 @@ class Session:
         self.board.post("fault", details(cause="log"))
 
     async def _log_wall_time(self) -> None:
+        """Also whenever an alarm may be due, since it takes a row to bring one out."""
         await asyncio.sleep(2 * LEAD_US / SECOND)
-        while True:
-            self.board.post(
-                "clock", details(utc=datetime.now(UTC).isoformat(timespec="milliseconds"))
-            )
-            await asyncio.sleep(WALL_TIME_EVERY_S)
+        for second in count():
+            alarm_due = self.conductor and self.conductor.watchman.due_us <= self.now_us
+            if alarm_due or second % WALL_TIME_EVERY_S == 0:
+                utc = datetime.now(UTC).isoformat(timespec="milliseconds")
+                self.board.post("clock", details(utc=utc))
+            await asyncio.sleep(1)
 
     async def run(self, observer: Sink | None = None) -> Result:
         log, timekeeper = None, None

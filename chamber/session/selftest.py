@@ -1,5 +1,6 @@
 """The guided test of a box, and the calibration of an analog stimulator."""
 
+import math
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from typing import TypeVar
@@ -15,10 +16,10 @@ from chamber.protocol.rig import Rig, RigFile
 from chamber.protocol.stimulators import DAC_TOP, Analog, CalibrationPoint, Gated, Stimjim
 from chamber.record.rig_state import Check, SelfTest, read_state, store
 from chamber.session.apparatus import make_board
-from chamber.session.bench import Bench, on_bench
+from chamber.session.bench import REPEAT_AFTER_US, Bench, on_bench
 from chamber.session.calibration import has_own_clock, measure_clock
 from chamber.stimulation import Train
-from chamber.units import MS, duration, number
+from chamber.units import MINUTE, MS, duration, number
 
 NO_ANIMAL = "no animal"
 FEEDER_MS = 50
@@ -77,6 +78,9 @@ def _settings(rig: Rig, max_current_ua: float) -> Settings:
         max_frequency_hz=limits.frequency_hz,
         max_pulse_us=limits.pulse_us,
         max_train_us=limits.train_us,
+        # These caps protect an animal, and only a session applies them.
+        max_trains_a_minute=MINUTE // REPEAT_AFTER_US,
+        max_charge_uc=math.inf,
     )
 
 

@@ -1,4 +1,4 @@
-"""What stands above the task: the time limit, the operator, faults, and sync pulses.
+"""What stands above the task: the time limit, pauses, faults, and sync pulses.
 
 It acts only on input rows, and only through timed commands, so a replay reproduces all of it.
 """
@@ -6,10 +6,9 @@ It acts only on input rows, and only through timed commands, so a replay reprodu
 from collections.abc import Callable
 from typing import get_args
 
-from chamber.events import Reason, Row, details
-from chamber.hardware.board import CUT, HALT, LEAD_US, FaultCause, Input
+from chamber.events import Reason, details
+from chamber.hardware.board import CUT, HALT, LEAD_US, FaultCause
 from chamber.protocol.plan import Settings
-from chamber.session.guard import Guard
 from chamber.tasks.actions import Action, Flags, Mark, Pulse
 from chamber.tasks.agenda import Agenda, Step
 from chamber.tasks.box import Box
@@ -33,28 +32,48 @@ class Cut(BaseException):
 
 
 class Supervisor:
-    def __init__(self, agenda: Agenda, box: Box, settings: Settings, guard: Guard) -> None:
+    def __init__(self, agenda: Agenda, box: Box, settings: Settings) -> None:
         self.ending: Reason | None = None
         self.faults: list[str] = []
         self.lost = False
-        self.paused = False
-        """Whether it should be. The board follows a moment later."""
-        self._pause_cause = ""
-        self._pausing = False
-        self._agenda, self._box, self._settings, self._guard = agenda, box, settings, guard
-        agenda.on_input = self._hear
+        self.paused_by: str | None = None
+        """The cause of a pause that only the operator ends. The board follows a moment later."""
+        self._resting: tuple[str, int] | None = None
+        """The cause and the end of a pause that ends by itself."""
+        self._replanning = self._pausing = False
+        self._resumed_us = -LEAD_US
+        self._cut_flag = CUT
+        self._agenda, self._box, self._settings = agenda, box, settings
+
+    @property
+    def running(self) -> bool:
+        """The task has the box, and nothing is about to take it away."""
+        return not (self.lost or self.ending or self._pause_cause or self._pausing or self.halted)
+
+    @property
+    def halted(self) -> bool:
+        return self._agenda.suspended_us is not None
+
+    @property
+    def _pause_cause(self) -> str | None:
+        if self.paused_by or self._resting:
+            return self.paused_by or (self._resting and self._resting[0])
+        return "current" if self._replanning else None
 
     def begin(self) -> None:
         """Plans the session's own steps. A halt drops them, so this follows each one."""
         agenda, limit_us = self._agenda, self._settings.limit_us
-        self._pausing = False
+        soon_us = agenda.now_us + STOP_LEAD_US
+        self._pausing = self._replanning = False
         if self.ending:
-            self._halt(agenda.now_us + STOP_LEAD_US, self._end, CUT)
+            self._halt(soon_us, self._end, self._cut_flag)
             return
         if limit_us is not None:
-            self._halt(max(limit_us, agenda.now_us + STOP_LEAD_US), self._time_is_up)
+            self._halt(max(limit_us, soon_us), self._time_is_up)
         if self._settings.sync_us:
             self._sync()
+        if self._resting:
+            agenda.add(Step(max(self._resting[1], soon_us), (), self._rested))
         self._follow_pause()
 
     def _halt(self, at_us: int, then: Callable[[], None], flags: int = 0, *rows: Action) -> Step:
@@ -72,7 +91,7 @@ class Supervisor:
 
     def _end(self) -> None:
         assert self.ending
-        if self._agenda.now_us < self._agenda.ledger.train_end_us:
+        if self._cut_flag and self._agenda.now_us < self._agenda.ledger.train_end_us:
             self._agenda.log(Mark("train_cut", "", ""))
         raise Over(self.ending)
 
@@ -84,26 +103,55 @@ class Supervisor:
             self.ending = reason
             self.begin()
 
-    def pause(self, cause: str) -> None:
-        if not self.paused:
-            self.paused, self._pause_cause = True, cause
+    def _alarm(self, cause: str) -> None:
+        self._agenda.log(Mark("alarm", "", details(cause=cause)))
+
+    def abort(self, cause: str) -> None:
+        """Ends the session as a fault, but lets the train under way finish."""
+        if not self.ending:
+            self._alarm(cause)
+            self.faults.append(cause)
+            self._cut_flag = 0
+            self.end("fault")
+
+    def rest(self, cause: str, until_us: int) -> None:
+        """A pause that the operator cannot cut short."""
+        if not self._resting:
+            self._alarm(cause)
+            self._resting = cause, until_us
             self._follow_pause()
 
+    def _rested(self) -> None:
+        if self._resting:
+            self._agenda.log(Mark("alarm_over", "", details(cause=self._resting[0])))
+        self._resting = None
+        self._follow_pause()
+
+    def replan(self) -> None:
+        """Takes the task's commands off the board, and at once gives them back as they now are."""
+        self._agenda.ledger.deed.cache_clear()
+        self._replanning = not (self.halted or self.lost)
+        self._follow_pause()
+
+    def pause(self, cause: str) -> None:
+        self.paused_by = self.paused_by or cause
+        self._follow_pause()
+
     def resume(self) -> None:
-        self.paused = False
+        self.paused_by = None
         self._follow_pause()
 
     def _follow_pause(self) -> None:
-        agenda = self._agenda
+        agenda, cause = self._agenda, self._pause_cause
         if self.lost or self.ending or self._pausing:
             return
-        if self.paused and agenda.suspended_us is None:
+        if cause and not self.halted:
             self._pausing = True
-            row = Mark("pause", "", details(cause=self._pause_cause))
-            self._halt(agenda.now_us + STOP_LEAD_US, self.begin, 0, row)
-        elif not self.paused and agenda.suspended_us is not None:
-            at_us = max(agenda.now_us + LEAD_US, agenda.ledger.train_end_us)
-            agenda.resume(at_us, Mark("resume", "", ""))
+            row = Mark("pause", "", details(cause=cause))
+            self._halt(max(agenda.now_us, self._resumed_us) + STOP_LEAD_US, self.begin, 0, row)
+        elif not cause and self.halted:
+            self._resumed_us = max(agenda.now_us + LEAD_US, agenda.ledger.train_end_us)
+            agenda.resume(self._resumed_us, Mark("resume", "", ""))
 
     async def clear(self) -> None:
         """Takes off the board whatever a task that has returned left on it."""
@@ -117,28 +165,14 @@ class Supervisor:
 
     async def recover(self) -> None:
         """Waits until there is a board on which a task may start."""
-        await self._agenda.pump(lambda: not self.lost and self._agenda.suspended_us is None)
+        await self._agenda.pump(lambda: not self.lost and not self.halted)
 
-    def _hear(self, report: Input) -> None:
-        values = Row(*report).values
-        if report.event == "fault":
-            self._fault(values.get("cause", ""))
-        elif report.event == "recovered" and self.lost:
+    def recovered(self) -> None:
+        if self.lost:
             self.lost = False
             self.begin()
-        elif report.event == "operator":
-            self._obey(values)
 
-    def _obey(self, values: dict[str, str]) -> None:
-        match values.get("action"):
-            case "stop":
-                self.end("stopped")
-            case "pause":
-                self.pause("operator")
-            case "resume":
-                self.resume()
-
-    def _fault(self, cause: str) -> None:
+    def fault(self, cause: str) -> None:
         agenda = self._agenda
         self.faults.append(cause)
         if cause == "log":

@@ -13,13 +13,15 @@ from chamber.sim.rat import Rat
 MODELS = ("mountain", "pressing")
 
 
-def load_rat(name: str | None) -> tuple[Rat, dict[str, Any]]:
+def load_rat(
+    name: str | None, beside: Path = Path(), where: str = "--rat"
+) -> tuple[Rat, dict[str, Any]]:
     """The rat, and a description of it for the session's header."""
     mountain = Mountain(60, 12, 3, 4, 0.1, 0.9)
     if name is None or name.lower() == "mountain":
         return MountainRat(mountain, 0.08), {"model": "mountain"}
     if name.lower() == "pressing":
         return PressingRat(mountain), {"model": "pressing"}
-    if not Path(name).exists():
-        raise InputError(f"--rat {name}: there is no such file or model: {suggest(name, MODELS)}")
-    return read_paw(Path(name)), {"script": name}
+    if not (beside / name).exists():
+        raise InputError(f"{where} {name}: there is no such file or model: {suggest(name, MODELS)}")
+    return read_paw(beside / name), {"script": name}

@@ -1,13 +1,16 @@
 """The model board in virtual time, with a rat in the box."""
 
+import asyncio
+import time
 from functools import lru_cache
 
 from chamber.events import OUTPUTS, Light
-from chamber.hardware.board import Clock, Command, Effect, Mailbox, Report
+from chamber.hardware.board import LEAD_US, Clock, Command, Effect, Mailbox, Report
 from chamber.hardware.model import Model
 from chamber.sim.rat import Rat
-from chamber.units import NEVER
+from chamber.units import NEVER, SECOND
 
+PACE_S = 0.05
 _FEEDER = 1 << OUTPUTS.index("feeder")
 _SEEN = OUTPUTS.index("feeder")
 
@@ -73,3 +76,23 @@ class VirtualBoard(Mailbox):
 
     async def close(self) -> bool:
         return True
+
+
+class PacedBoard(VirtualBoard):
+    """For a rehearsal: virtual time that follows the computer's, or a multiple of it."""
+
+    def __init__(self, rat: Rat, debounce_us: int, speed: float) -> None:
+        super().__init__(rat, debounce_us)
+        self._us_a_second = speed * SECOND
+        self._zero_s = 0.0
+        self._until_us = -LEAD_US
+
+    async def start(self) -> None:
+        self._zero_s = time.perf_counter() + LEAD_US / self._us_a_second
+
+    async def next(self) -> Report:
+        report = self.advance(self._until_us)
+        if type(report) is Clock:
+            await asyncio.sleep(PACE_S)
+            self._until_us = round((time.perf_counter() - self._zero_s) * self._us_a_second)
+        return report

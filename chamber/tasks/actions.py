@@ -16,6 +16,7 @@ _WORD = re.compile(r"[A-Za-z][\w.-]*")
 _RESERVED = HOST_INPUTS | {
     *("lever_down", "lever_up", "lever_out", "lever_in", "light", "train", "train_refused"),
     *("late", "missed", "pause", "resume", "session_start", "session_end"),
+    *("alarm", "alarm_over", "current", "refused"),
 }
 
 

@@ -1,0 +1,25 @@
+"""What to tell the operator of each cause of a `fault` or `alarm` row."""
+
+_WORDS = {
+    "silent": "the board does not answer; looking for it",
+    "unplugged": "the board is unplugged; looking for it",
+    "reset": "the board was reset; starting the trial again",
+    "host_silent": "this computer stalled, and the box made itself safe",
+    "overflow": "reports from the board were lost",
+    "rejected": "the board refused a command",
+    "gave_up": "the board did not come back",
+    "log": "events cannot be stored",
+    "lever_stuck": "the {lever} lever has been down for minutes: is it stuck?",
+    "lever_chatter": "the {lever} lever is chattering",
+    "not_working": "the rat has stopped working on leading trials",
+    "train_rate_cap": "the subject's max_trains_a_minute was reached; pausing for a minute",
+    "charge_cap": "the subject's max_charge was reached",
+    "task_error": "the task failed",
+}
+
+
+def in_words(cause: str, lever: str = "") -> str:
+    if cause.startswith("stimulator_"):
+        trouble = cause.removeprefix("stimulator_").replace("_", " ")
+        return f"stimulator: {trouble}; paused until you check it and resume"
+    return _WORDS[cause].format(lever=lever) if cause in _WORDS else cause

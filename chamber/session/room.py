@@ -1,0 +1,138 @@
+"""Many boxes, each starting and ending on its own."""
+
+import asyncio
+import contextlib
+import os
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from itertools import count
+from pathlib import Path
+
+from chamber.errors import Fault, InputError
+from chamber.hardware.connection import objection
+from chamber.hardware.flash import look
+from chamber.session.apparatus import ports_of
+from chamber.session.bookings import Booking
+from chamber.session.hooks import Hooks
+from chamber.session.prepare import load_inputs, new_seed
+from chamber.session.station import News, Station
+
+MAX_NEWS = 100_000
+"""Beyond this, a terminal that has stopped taking lines misses the oldest."""
+
+
+class Room:
+    def __init__(
+        self, queues: Sequence[Sequence[Booking]], data: Path, seed: int | None, hooks: Hooks
+    ) -> None:
+        """Claims every box for its first rat, or none. Nothing starts yet."""
+        self.data = data
+        self.stations: dict[str, Station] = {}
+        """The latest in each box, by the box's name."""
+        self.started: list[Station] = []
+        self.waiting = {queue[0].box: deque(queue[1:]) for queue in queues}
+        self.news: deque[News] = deque(maxlen=MAX_NEWS)
+        """For whoever shows it to take from the left."""
+        self.closing = False
+        self._hooks = hooks
+        self._seeds: Iterator[int] = iter(new_seed, None) if seed is None else count(seed)
+        refusals: list[Fault | InputError] = []
+        for first, *_ in queues:
+            try:
+                self.stations[first.box] = self.admit(first)
+            except (Fault, InputError) as refusal:
+                refusals.append(refusal)
+        if refusals:
+            self.close()
+            raise type(refusals[0])("\n".join(map(str, refusals)))
+
+    def _tell(self, news: News) -> None:
+        self.news.append(news)
+        self._hooks.hear(news, self._tell)
+
+    def admit(self, booking: Booking) -> Station:
+        """Claims the box and the subject. Either `start` the station, or release it."""
+        return Station(booking, next(self._seeds), self.data, self._tell)
+
+    def book(self, box: str, subject: Path, protocol: str) -> Booking:
+        """Another rat for one of the room's boxes."""
+        file = self.stations[box].booking.rig
+        speed = file.rig.speed if file.rig.board == "simulated" else None
+        return Booking(load_inputs(protocol, subject, file.path)).amended(None, None, speed)
+
+    def start(self, station: Station) -> None:
+        box = station.booking.box
+        if self.closing:
+            raise InputError("the room is closing")
+        station.port = station.port or (self.stations[box].port if box in self.stations else None)
+        station.start()
+        self.stations[box] = station
+        self.started.append(station)
+
+    @property
+    def busy(self) -> bool:
+        return any(station.state != "ended" for station in self.started)
+
+    def stop(self, by: str) -> None:
+        """Safe from a signal handler."""
+        self.closing = True
+        for station in self.started:
+            station.stop(by)
+
+    def close(self) -> None:
+        """However the caller ends, no box is left running with nobody to watch it."""
+        if self.busy:
+            self.stop("exit")
+        while self.busy:
+            time.sleep(0.05)
+        for station in self.stations.values():
+            station.release()
+        self._hooks.close()
+
+    async def check(self) -> dict[str, str]:
+        """Finds every board and stimulator, moving nothing. Returns what is wrong, by box."""
+        await self._locate()
+        outcomes = await asyncio.gather(*map(_try, self.stations.values()))
+        return {box: wrong for box, wrong in zip(self.stations, outcomes, strict=True) if wrong}
+
+    async def _locate(self) -> None:
+        """Asks every port once, since boxes that each searched would be in one another's way."""
+        rigs = {station: station.booking.rig.rig for station in self.stations.values()}
+        ours = {station: rig for station, rig in rigs.items() if rig.board in ("uno", "mega")}
+        others = [rig.port for rig in rigs.values() if rig.board == "firmata"]
+        others += [getattr(rig.stimulator, "port", None) for rig in rigs.values()]
+        taken = {os.path.realpath(port) for port in others if port}
+        searches = [ports_of(rig) for rig in ours.values()]
+        names = {os.path.realpath(name): name for ports in searches for name in ports.candidates()}
+
+        asking = (look(searches[0], names[real]) for real in names.keys() - taken)
+        for seen in await asyncio.gather(*asking):
+            for station, rig in ours.items():
+                if seen.info and not objection(seen.info, rig.name, rig.chip):
+                    station.port = seen.port
+
+
+async def _try(station: Station) -> str | None:
+    if station.port and station.booking.rig.rig.stimulator.kind != "stimjim":
+        return None
+    board = station.board()
+    try:
+        await board.connect()
+    except Fault as fault:
+        return str(fault)
+    await board.close()
+    return None
+
+
+@contextlib.contextmanager
+def awake(room: Room, warn: Callable[[str], None]) -> Iterator[None]:
+    """Keeps the computer from sleeping while a real animal may be in a box."""
+    if all(station.header.origin != "real" for station in room.stations.values()):
+        yield
+        return
+    from wakepy import keep
+
+    advice = "This computer could not be kept awake: turn off its automatic sleep."
+    with keep.running(on_fail=lambda result: warn(advice)):
+        yield

@@ -1,0 +1,200 @@
+"""One rat's live session, on a thread of its own so that no box can hold up another."""
+
+import asyncio
+import threading
+import traceback
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from chamber.errors import Fault, InputError
+from chamber.events import Row, details
+from chamber.hardware.board import Board
+from chamber.protocol.plan import Settings, trains_of
+from chamber.record.claims import claim
+from chamber.record.log import LiveLog
+from chamber.session.alarms import in_words
+from chamber.session.apparatus import make_board
+from chamber.session.bookings import Booking
+from chamber.session.calibration import clock_factor
+from chamber.session.gauges import Gauges
+from chamber.session.prepare import default_rat, prepare
+from chamber.session.recorded import Result, Session
+from chamber.sim.catalogue import load_rat
+from chamber.sim.virtual import PacedBoard
+from chamber.units import number
+
+Control = Literal["pause", "resume", "train", "finish", "stop"]
+MAX_NOTE = 2000
+
+
+class News(NamedTuple):
+    station: "Station"
+    kind: Literal["row", "message", "alarm", "end"]
+    text: str = ""
+    row: Row | None = None
+
+
+class Station:
+    """Holds its box and its subject from the moment it is made until it ends or is `release`d.
+
+    Every method is safe from any thread, and none waits for the board or the disk.
+    """
+
+    def __init__(
+        self, booking: Booking, seed: int, data: Path, tell: Callable[[News], None]
+    ) -> None:
+        self.booking = booking
+        self.state: Literal["ready", "connecting", "running", "ended"] = "ready"
+        self.port: str | None = None
+        """Where its board was last seen."""
+        self.dial_confirmed = False
+        self.result: Result | None = None
+        self.problem: str | None = None
+        """Why it ended with no result."""
+        self._data, self._tell = data, tell
+        self._session: Session | None = None
+        self._stopped_by: str | None = None
+        self._claims = claim(booking.rig, booking.subject_id, data)
+        try:
+            rig = booking.rig.rig
+            self.header = prepare(booking.inputs, rig.origin, seed, booking.for_us, data)
+            self._rehearsal = self._simulated_board() if rig.board == "simulated" else None
+        except BaseException:
+            self.release()
+            raise
+        self._trains = trains_of(*(part.plan for part in self.header.parts))
+        self.gauges = Gauges(self.header)
+
+    def _simulated_board(self) -> Board:
+        file = self.booking.rig
+        name = file.rig.rat or default_rat(self.header.parts[0].plan)
+        rat, described = load_rat(name, file.path.parent, file.where("rat"))
+        rat.enter(self.header.seed)
+        self.header = replace(self.header, extras={"rat": described})
+        return PacedBoard(rat, file.rig.debounce_us, file.rig.speed)
+
+    @property
+    def settings(self) -> Settings:
+        assert self.header.settings
+        return self.header.settings
+
+    @property
+    def needs_dial(self) -> bool:
+        """The operator must confirm the stimulator's dial before it can start."""
+        return self.settings.dial and self.header.origin == "real"
+
+    @property
+    def now_us(self) -> int:
+        return self._session.now_us if self._session else 0
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.problem or (self.result and self.result.failed))
+
+    def release(self) -> None:
+        self._claims.close()
+
+    def fail(self, problem: str) -> None:
+        """In place of starting."""
+        self.problem, self.state = problem, "ended"
+        self.release()
+
+    def start(self) -> None:
+        if self.needs_dial and not self.dial_confirmed:
+            raise InputError(f"{self.booking.box}: the dial has not been confirmed")
+        self.state = "connecting"
+        threading.Thread(target=self._see_to_the_end, name=self.booking.box).start()
+
+    def _see_to_the_end(self) -> None:
+        try:
+            self.result = asyncio.run(self._run())
+        except (Fault, InputError, OSError) as error:
+            self.problem = str(error)
+        except Exception:
+            self.problem = traceback.format_exc()
+        finally:
+            self.release()
+            if self.problem:
+                self._tell(News(self, "alarm", self.problem))
+            self._tell(News(self, "end"))
+            self.state = "ended"
+
+    def board(self, factor: float = 1) -> Board:
+        rig = self.booking.rig.rig
+        rig = rig.model_copy(update={"port": self.port or rig.port})
+        return self._rehearsal or make_board(rig, self.settings, factor)
+
+    async def _connect(self) -> Session:
+        booking = self.booking
+        factor = await clock_factor(
+            booking.rig, lambda text: self._tell(News(self, "message", text))
+        )
+        header = replace(self.header, extras={**self.header.extras, "clock_factor": factor})
+        board = self.board(factor)
+        if self.needs_dial:
+            board.post("dial", details(current_ua=self.settings.current_ua))
+        if booking.weight_g or booking.note:
+            board.post("note", details(weight_g=booking.weight_g, text=booking.note or None))
+        session = Session(header, board, self._data, LiveLog, live=True)
+        await session.connect()
+        return session
+
+    async def _run(self) -> Result | None:
+        connecting = asyncio.create_task(self._connect())
+        while not (await asyncio.wait([connecting], timeout=0.1))[0]:
+            if self._stopped_by and not connecting.cancelling():
+                connecting.cancel()
+        if connecting.cancelled():
+            return None
+        self._session = session = connecting.result()
+        self.state = "running"
+        if self._stopped_by:
+            session.stop(self._stopped_by)
+        return await session.run(self._observe)
+
+    def _observe(self, time_us: int, event: str, channel: str, detail: str) -> None:
+        self.gauges.write(time_us, event, channel, detail)
+        row = Row(time_us, event, channel, detail)
+        if event in ("alarm", "fault", "task_error"):
+            self._tell(News(self, "alarm", in_words(row.values.get("cause", event), channel), row))
+        elif not event.startswith("lever_"):
+            self._tell(News(self, "row", row=row))
+
+    def _post(self, event: str, **values: object) -> None:
+        if not self._session or self.state != "running":
+            raise InputError(f"{self.booking.box}: no session is running")
+        self._session.board.post(event, details(**values))
+
+    def stop(self, by: str) -> None:
+        self._stopped_by = by
+        if self._session:
+            self._session.stop(by)
+
+    def control(self, action: Control) -> None:
+        """The session answers one that it cannot obey with a `refused` row."""
+        stimjim = self.booking.rig.rig.stimulator.kind == "stimjim"
+        if action == "train" and stimjim and len(self._trains) > 1:
+            raise InputError("a Stimjim is armed with one train, and this protocol has several")
+        if action == "stop":
+            self.stop("operator")
+        else:
+            self._post("operator", action=action)
+
+    def note(self, text: str) -> None:
+        if len(text) > MAX_NOTE:
+            raise InputError(f"a note can have at most {MAX_NOTE} characters")
+        self._post("note", text=text)
+
+    def change_current(self, current_ua: float) -> None:
+        """On a rig with a dial, this is the operator's word on what it now reads."""
+        if self.settings.dial and not self.gauges.paused_by:
+            raise InputError("pause the session, turn the dial, and then give its new reading")
+        try:
+            self.booking.inputs.subject.ceiling.current(current_ua)
+            for train in self._trains:
+                self.booking.rig.rig.stimulator.check(replace(train, current_ua=current_ua))
+        except ValueError as error:
+            raise InputError(str(error)) from None
+        self._post("operator", action="current", current_ua=number(current_ua))
