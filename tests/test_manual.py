@@ -23,3 +23,11 @@ def test_every_command_on_the_page_works(tmp_path, page):
             assert done.returncode == 0, f"{line}\n{done.stdout}{done.stderr}"
             ran += 1
     assert ran
+
+
+def test_every_test_that_the_safety_page_names_exists():
+    page = (ROOT / "docs" / "safety.md").read_text("utf-8")
+    named = re.findall(r"`([a-z0-9]+(?:_[a-z0-9]+){5,})`", page)
+    source = "".join(path.read_text("utf-8") for path in ROOT.glob("[th]*/**/test_*.py"))
+    assert len(named) > 20
+    assert [name for name in named if f"def test_{name}(" not in source] == []

@@ -1,0 +1,132 @@
+"""What the operator can do to a running session."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from chamber.events import details
+from chamber.hardware.board import Clock
+from chamber.session.gauges import Gauges
+from chamber.session.replay import replay
+from chamber.sim.paw import Paw
+from chamber.sim.virtual import VirtualBoard
+from tests.support import SUBJECT, S, conduct, header_for, paw, random_moves, write
+
+
+class Attended(VirtualBoard):
+    def __init__(self, rat, deeds):
+        super().__init__(rat, 5000)
+        self.deeds = sorted(deeds, key=lambda deed: deed[0])
+
+    async def next(self):
+        if not self.deeds:
+            return await super().next()
+        report = self.advance(round(self.deeds[0][0] * S))
+        if isinstance(report, Clock):
+            _, action, *value = self.deeds.pop(0)
+            self.post("operator", details(action=action, current_ua=value[0] if value else None))
+        return report
+
+
+def attend(data, protocol, rat, for_s, *deeds, **choices):
+    header = header_for(data, protocol, for_s, **choices)
+    gauges = Gauges(header)
+    rat.enter(1)
+    ran = conduct(header, Attended(rat, deeds), data, gauges.write)
+    ran.gauges = gauges
+    assert replay(ran.recording).same
+    return ran
+
+
+def test_a_pause_takes_the_lever_in_and_stops_both_clocks(tmp_path):
+    ran = attend(tmp_path, "triads", paw((0, None)), 200, (10.55, "pause"), (30.35, "resume"))
+    assert (ran.times("pause"), ran.times("resume")) == ([10.6], [30.6])
+    assert ran.times("lever_in")[0] == 10.6
+    assert ran.times("reward")[:2] == [31, 34]  # 0.4 s of the price was still owed
+    assert ran.times("trial_end")[0] == 10 + 25 * 3 + 20
+
+
+def test_a_manual_train_is_the_protocols_strongest_and_never_comes_in_a_pause(tmp_path):
+    deeds = (1, "train"), (1.2, "train"), (3, "pause"), (4, "train")
+    ran = attend(tmp_path, "triads", paw(), 6, *deeds)
+    (train,) = ran.all("train")
+    assert train.time_us == 1_050_000
+    assert train.detail.startswith("role=manual frequency_hz=160 current_ua=400 ")
+    assert [row.values["cause"] for row in ran.all("refused")] == ["train_under_way", "paused"]
+
+
+def test_manual_trains_count_towards_the_caps(tmp_path):
+    subject = write(tmp_path / "rat.yaml", f"{SUBJECT}max_trains_a_minute: 3\n")
+    deeds = [(second, "train") for second in range(1, 10)] + [(11, "resume"), (12, "train")]
+    ran = attend(tmp_path, "screening", paw(), 30, *deeds, subject=subject)
+    assert ran.times("train") == [1.05, 2.05, 3.05]
+
+
+def test_a_change_of_current_reaches_the_train_that_was_already_planned(tmp_path):
+    subject = write(tmp_path / "rat.yaml", f"{SUBJECT}max_current: 500 uA\n")
+    deeds = (10.3, "current", 500), (12, "current", 501), (15, "current", 250)
+    ran = attend(tmp_path, "triads", paw((0, None)), 20, *deeds, subject=subject)
+    assert [row.values["current_ua"] for row in ran.all("train")] == ["400", "500", "500", "250"]
+    assert ran.times("refused", cause="limit") == [12]
+    assert ran.gauges.current_ua == 250
+
+
+@pytest.mark.parametrize("value", [401, 0, -5, "nan", "inf", "much"])
+def test_without_max_current_it_can_only_be_lowered(tmp_path, value):
+    ran = attend(tmp_path, "triads", paw((0, None)), 12, (1, "current", value))
+    assert {row.values["current_ua"] for row in ran.all("train")} == {"400"}
+    assert ran.all("refused")
+
+
+def test_a_dial_is_changed_only_in_a_pause(tmp_path):
+    rig = write(tmp_path / "box1.yaml", "name: box1\nboard: uno\n")
+    deeds = (1, "current", 300), (2, "pause"), (3, "current", 200), (4, "resume")
+    ran = attend(tmp_path, "triads", paw(), 12, *deeds, rig=rig)
+    assert ran.times("refused", cause="dial_needs_pause") == [1]
+    assert [row.values["current_ua"] for row in ran.all("train")] == ["200"]
+
+
+def test_finish_waits_for_the_end_of_the_triad(tmp_path):
+    ran = attend(tmp_path, "triads", paw(), None, (12, "finish"))
+    assert [row.values["kind"] for row in ran.all("trial_start")] == ["leading", "test", "trailing"]
+    assert len(ran.all("trial_end", complete=1)) == 3
+    assert ran.rows[-1].detail == "reason=stopped"
+    assert len(ran.gauges.owed) == 41
+
+
+def test_three_idle_leading_trials_raise_the_alarm_and_work_ends_it(tmp_path):
+    idle = attend(tmp_path, "triads", paw(), 4000)
+    ends = idle.times("trial_end")
+    assert idle.times("alarm", cause="not_working") == [ends[6]]
+    assert list(idle.gauges.alarms) == [("not_working", "")]
+    back = attend(tmp_path / "back", "triads", paw((ends[8], ends[8] + 30)), ends[9] + 60)
+    assert back.times("alarm_over", cause="not_working") == [back.times("trial_end")[9]]
+
+
+DEEDS = st.tuples(
+    st.floats(0, 40).map(lambda time_s: round(time_s, 1)),
+    st.sampled_from(["pause", "resume", "resume", "train", "current", "current"]),
+    st.sampled_from([100, 400, 900]),
+)
+
+
+@given(
+    st.lists(DEEDS, max_size=40),
+    st.sampled_from(["triads", "screening", "concurrent-vi", "drl"]),
+    st.integers(0, 99),
+)
+def test_any_run_of_controls_replays_and_gives_no_train_in_a_pause(
+    tmp_path_factory, deeds, protocol, seed
+):
+    ran = attend(tmp_path_factory.mktemp("any"), protocol, Paw(random_moves(seed, 45)), 45, *deeds)
+    paused, current_ua, allowed = False, "400", {"400"}
+    for row in ran.rows:
+        if row.event in ("pause", "resume"):
+            assert paused == (row.event == "resume")
+            paused, allowed = not paused, {current_ua}
+        elif row.event == "current":
+            allowed.add(current_ua := row.values["current_ua"])
+        elif row.event in ("train", "lever_out"):
+            assert not paused
+            assert row.values.get("current_ua", current_ua) in allowed - {"900"}
+    assert ran.rows[-1].detail == "reason=time_limit"
