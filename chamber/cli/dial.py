@@ -5,23 +5,28 @@ from chamber.errors import InputError
 from chamber.units import CURRENT, number
 
 ATTEMPTS = 3
+READING = "Type what the dial now reads, with its unit: "
+
+
+def instruction(box: str, subject_id: str, current_ua: float) -> str:
+    return f"{box}: set the stimulator's dial to {number(current_ua)} uA for {subject_id}."
+
+
+def check_reading(text: str, current_ua: float) -> None:
+    """Nothing but the reading itself will do, so that it cannot be confirmed by habit."""
+    if float(CURRENT.parse(text)) != current_ua:
+        raise ValueError(f"That is not {number(current_ua)} uA.")
 
 
 def confirm_dial(box: str, subject_id: str, current_ua: float) -> None:
-    """Nothing but the reading itself will do, so that it cannot be confirmed by habit."""
-    needed = f"{number(current_ua)} uA"
-    say(f"{box}: set the stimulator's dial to {needed} for {subject_id}.", "bold")
+    say(instruction(box, subject_id, current_ua), "bold")
     for _ in range(ATTEMPTS):
         try:
-            reading_ua = float(
-                CURRENT.parse(input("Type what the dial now reads, with its unit: "))
-            )
+            return check_reading(input(READING), current_ua)
         except EOFError:
             break
         except ValueError as error:
             say(str(error))
-            continue
-        if reading_ua == current_ua:
-            return
-        say(f"That is not {needed}.")
-    raise InputError(f"{box}: the dial was not confirmed at {needed}, which --yes never does")
+    raise InputError(
+        f"{box}: the dial was not confirmed at {number(current_ua)} uA, which --yes never does"
+    )

@@ -18,6 +18,7 @@ from chamber.units import NEVER, SECOND
 
 RECENT_TRIALS = 8
 RECORD_POINTS = 1000
+CLOSE_UP_S = 300
 TRIAL_ROWS = 5000
 """Of a longer trial, the time allocation shown is that of its last rows."""
 
@@ -42,6 +43,9 @@ class Gauges:
         self.down: dict[str, bool] = dict.fromkeys(LEVERS, False)
         self.total = Total(0, 0, 0, 0)
         self.record: tuple[Total, ...] = (self.total,)
+        self.close_up: deque[Total] = deque(self.record, maxlen=CLOSE_UP_S + 1)
+        """The end of the record, never thinned. Read a `copy` of it, as of `latest`."""
+        self.held_us: dict[str, int] = dict.fromkeys(LEVERS, 0)
         self.allocations: tuple[float, ...] = ()
         """Of the latest complete trials, oldest first, leaving out those that bracket a test."""
         self.alarms: dict[tuple[str, str], str] = {}
@@ -135,12 +139,16 @@ class Gauges:
         before = self.total
         spent_us = row.time_us - before.time_us
         self._paid_us += self._working() * spent_us
+        if holding := [n for n in LEVERS if self.out[n] and self.down[n]]:
+            self.held_us = self.held_us | {n: self.held_us[n] + spent_us for n in holding}
         self.total = Total(
             row.time_us,
             before.presses + (row.event == "lever_down"),
-            before.held_us + any(self.out[n] and self.down[n] for n in LEVERS) * spent_us,
+            before.held_us + bool(holding) * spent_us,
             before.rewards + (row.event == "reward"),
         )
+        if row.time_us >= self.close_up[-1].time_us + SECOND:
+            self.close_up.append(self.total)
         if row.time_us >= self.record[-1].time_us + self._record_step_us:
             self.record = (*self.record, self.total)
             if len(self.record) > RECORD_POINTS:

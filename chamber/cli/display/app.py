@@ -1,0 +1,93 @@
+"""The textual application: one canvas, of which only the lines that changed are sent."""
+
+from collections.abc import Callable
+
+from textual import events
+from textual.app import App, ComposeResult
+from textual.geometry import Region
+from textual.message import Message
+from textual.strip import Strip
+from textual.widget import Widget
+
+from chamber.cli.display.desk import Desk
+from chamber.cli.display.frame import Frame
+from chamber.session.room import Room
+
+REFRESH_S = 1 / 3
+BELL_S = 3
+
+
+def _now_s() -> float:
+    """On the clock with which textual stamps keys, which differs between systems."""
+    return Message().time
+
+
+class Canvas(Widget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.lines: list[Strip] = []
+
+    def show(self, lines: list[Strip]) -> None:
+        before, self.lines = self.lines, lines
+        for y, line in enumerate(lines):
+            if y >= len(before) or line != before[y]:
+                self.refresh(Region(0, y, self.size.width, 1))
+
+    def render_line(self, y: int) -> Strip:
+        line = self.lines[y] if y < len(self.lines) else Strip([])
+        return line.adjust_cell_length(self.size.width, self.rich_style)
+
+
+class Display(App[None], inherit_bindings=False):
+    ENABLE_COMMAND_PALETTE = False
+    TITLE = "chamber run"
+
+    def __init__(
+        self, room: Room, stay_open: bool, check: Callable[[], None] | None = None
+    ) -> None:
+        """`check` is called at every refresh."""
+        super().__init__()
+        self.desk, self.canvas = Desk(room), Canvas()
+        self._frame, self._stay_open, self._check = Frame(self.desk), stay_open, check
+        self._ring_s = 0.0
+
+    def compose(self) -> ComposeResult:
+        yield self.canvas
+
+    def on_mount(self) -> None:
+        self.set_interval(REFRESH_S, self._tick)
+        self.call_after_refresh(self._tick)
+
+    def on_unmount(self) -> None:
+        self.desk.close()
+
+    async def on_event(self, event: events.Event) -> None:
+        """Input goes to the desk alone, so that none of textual's own keys applies."""
+        if isinstance(event, events.Key):
+            self.desk.press(event)
+        elif isinstance(event, events.Paste):
+            self.desk.paste(event.text)
+        elif isinstance(event, events.MouseEvent):
+            return
+        else:
+            await super().on_event(event)
+            return
+        # A flood of keys is drawn once, at its end.
+        if not self.message_queue_size:
+            self._draw()
+
+    def _draw(self) -> None:
+        width, height = self.size
+        self.canvas.show(self._frame.draw(max(1, width), max(1, height), _now_s()))
+
+    def _tick(self) -> None:
+        room, now_s = self.desk.room, _now_s()
+        if self._check:
+            self._check()
+        self.desk.keep_up(now_s)
+        if self.desk.notices.unseen and now_s >= self._ring_s:
+            self._ring_s = now_s + BELL_S
+            self.bell()
+        self._draw()
+        if not room.busy and (room.closing or not self._stay_open):
+            self.exit()

@@ -1,0 +1,102 @@
+"""The two states in which keys mean something else: answering a question, and shaping."""
+
+from rich.cells import cell_len
+from textual.events import Key
+from textual.strip import Strip
+
+from chamber.cli.display import ink
+from chamber.cli.display.controls import Talk
+from chamber.cli.display.notices import named
+from chamber.errors import InputError
+from chamber.session.station import MAX_NOTE, Station
+
+FASTEST_ANSWER_S = 0.2
+"""A quicker one was pasted, through a terminal that does not mark its pastes."""
+REPEAT_S = 0.75
+"""Longer than the usual waits before a held key repeats, which terminals do not mark either."""
+IDLE_S = 30
+
+
+class Prompt:
+    def __init__(self, talk: Talk[str], now_s: float) -> None:
+        self._talk = talk
+        self._question, self._asked_s = next(talk), now_s
+        self._typed = self._question.prefilled
+        self.outcome: str | None = None
+        """Once it is over."""
+
+    def cancel(self) -> None:
+        self._talk.close()
+        self.outcome = "Nothing was done."
+
+    def paste(self, text: str) -> None:
+        if not self._question.by_hand:
+            self._add(ink.printable(text))
+
+    def _add(self, text: str) -> None:
+        if len(self._typed) + len(text) > MAX_NOTE:
+            self._question = self._question._replace(objection=f"at most {MAX_NOTE} characters")
+        else:
+            self._typed += text
+
+    def press(self, key: Key) -> None:
+        if key.key in ("escape", "ctrl+c"):
+            self.cancel()
+        elif key.key == "enter":
+            self._answer(key.time)
+        elif key.key == "backspace":
+            self._typed = self._typed[:-1]
+        elif key.key == "ctrl+u":
+            self._typed = ""
+        elif key.is_printable and key.character:
+            self._add(key.character)
+
+    def _answer(self, now_s: float) -> None:
+        if self._question.by_hand and now_s - self._asked_s < FASTEST_ANSWER_S:
+            self.cancel()
+            return
+        try:
+            self._question, self._asked_s = self._talk.send(self._typed.strip()), now_s
+            self._typed = self._question.prefilled
+        except StopIteration as end:
+            self.outcome = end.value
+
+    def lines(self, width: int) -> list[Strip]:
+        question = self._question
+        typed = self._typed[-width:]
+        label = ink.fit(question.label, min(len(question.label), width - 12))
+        while typed and cell_len(f" {label}{typed}█") > width:
+            typed = typed[1:]
+        return [
+            *ink.wrapped(question.objection, width, ink.WARNING, 4),
+            *ink.wrapped(question.text, width, ink.ASKING, 4),
+            ink.line(f" {label}{typed}█", width, f"bold {ink.BAR}"),
+            ink.line(" Esc cancels  Ctrl-U clears", width, ink.FAINT),
+        ]
+
+
+class Shaping:
+    """The space bar gives a train."""
+
+    def __init__(self, station: Station, now_s: float) -> None:
+        self._station = station
+        self._used_s, self._pressed_s = now_s, now_s - REPEAT_S
+
+    def armed(self, now_s: float) -> bool:
+        return self._station.state == "running" and now_s - self._used_s < IDLE_S
+
+    def press(self, now_s: float) -> None:
+        before_s, self._pressed_s = self._pressed_s, now_s
+        if now_s - before_s < REPEAT_S:
+            raise InputError("No train for a held or hurried key: let go for a moment.")
+        self._used_s = now_s
+        self._station.control("train")
+
+    def lines(self, now_s: float, width: int) -> list[Strip]:
+        left_s = IDLE_S - (now_s - self._used_s)
+        return [
+            *ink.wrapped(
+                f"SHAPING {named(self._station)}: SPACE GIVES A TRAIN", width, ink.WARNING
+            ),
+            ink.line(f" Any other key ends this, as will {left_s:.0f} s more idle.", width),
+        ]

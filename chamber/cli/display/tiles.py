@@ -1,0 +1,106 @@
+"""A few boxes, each as a large tile in the colour of its state."""
+
+from collections.abc import Sequence
+from math import ceil
+
+from textual.renderables.digits import DIGITS, DIGITS3X3_BOLD
+from textual.strip import Strip
+
+from chamber.cli.display import ink
+from chamber.cli.display.figures import Figures
+from chamber.cli.display.record import sketch
+
+LEAST_WIDTH, LEAST_HEIGHT = 19, 9
+ROOMY_WIDTH, ROOMY_HEIGHT = 27, 14
+
+
+def _size(count: int, across: int, width: int, height: int) -> tuple[int, int]:
+    return (width + 1) // across - 1, (height + 1) // ceil(count / across) - 1
+
+
+def tiles_across(count: int, width: int, height: int) -> int | None:
+    """The number of columns that makes them largest, or None if they do not fit."""
+
+    def scale(across: int) -> float:
+        wide, high = _size(count, across, width, height)
+        fits = wide >= LEAST_WIDTH and high >= LEAST_HEIGHT
+        return fits * min(wide / ROOMY_WIDTH, high / ROOMY_HEIGHT)
+
+    best = max(range(1, count + 1), key=scale)
+    return best if scale(best) else None
+
+
+def _large(value: int) -> list[str]:
+    places = [3 * DIGITS.index(digit) for digit in str(value)]
+    return ["".join(DIGITS3X3_BOLD[place + row].ljust(3) for place in places) for row in range(3)]
+
+
+def _progress(box: Figures, width: int) -> str:
+    if box.paid is None:
+        return "" if box.survey else f"{box.presses} presses"
+    return f"{ink.meter(box.paid, width - 5)} {box.paid:4.0%}"
+
+
+def _small(box: Figures, width: int) -> list[str]:
+    return [
+        box.trial_words or box.protocol,
+        box.terms,
+        " ".join(box.lever_words.split()),
+        _progress(box, width),
+        ink.apart(f"{box.rewards} rew", box.allocation and f"TA {box.allocation}", width),
+        box.survey_words,
+        box.end_words,
+    ]
+
+
+def _roomy(box: Figures, width: int, height: int) -> list[str]:
+    top, middle, bottom = _large(box.rewards)
+    lines = [
+        ink.apart(box.protocol, box.current, width),
+        top,
+        middle,
+        f"{bottom} rewards",
+        box.trial_words,
+        f"price {box.terms}" if box.price else box.terms,
+        box.lever_words,
+        _progress(box, width),
+    ]
+    last = ink.apart(box.survey_words, box.end_words, width)
+    if (spare := height - len(lines) - 2) < 2:
+        return [*lines, box.allocation_words, *[""] * spare, last]
+    if not box.allocations and not box.survey:
+        return [*lines, box.allocation_words, *sketch(box.record, width, spare), last]
+    chart = ink.bars(box.allocations, spare, max(1, (width + 1) // 8 - 1))
+    return [*lines, box.allocation and f"time allocation {box.allocation}", *chart, last]
+
+
+def _tile(box: Figures, chosen: bool, width: int, height: int) -> list[Strip]:
+    roomy = width >= ROOMY_WIDTH and height >= ROOMY_HEIGHT - 2
+    margin = " " * (width > LEAST_WIDTH + 1)
+    inner = width - 2 * len(margin)
+    name = f"{'▶ ' * chosen}{box.box}  {box.subject}"
+    head = [name, ink.apart(box.state, box.origin, inner)]
+    if roomy and height >= ROOMY_HEIGHT + 4:
+        head = ["", *head, ""]
+    room = height - len(head)
+    body = _roomy(box, inner, room) if roomy else _small(box, inner)
+    lines = [ink.line(margin + text, width, box.strong) for text in head]
+    if chosen:
+        lines[head.index(name)] = ink.line(margin + name, width, ink.CHOSEN)
+    remark = ink.wrapped(box.remark, width, f"bold {box.ground}", 3 if roomy else 2)
+    if remark and roomy:
+        body[:4] = "", "", "", f"{box.rewards} rewards"
+    # A remark takes the place of the first lines, which say least.
+    lines += [*remark, *(ink.line(margin + t, width, box.ground) for t in body[len(remark) :])]
+    return ink.filled(lines, width, height, box.ground)
+
+
+def tiles(
+    boxes: Sequence[Figures], chosen: int, across: int, width: int, height: int
+) -> list[Strip]:
+    wide, high = _size(len(boxes), across, width, height)
+    drawn = [_tile(box, place == chosen, wide, high) for place, box in enumerate(boxes)]
+    lines: list[Strip] = []
+    for first in range(0, len(drawn), across):
+        lines += [*ink.beside(drawn[first : first + across], width), ink.line("", width)]
+    return lines

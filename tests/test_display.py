@@ -1,0 +1,407 @@
+"""The live display, driven by its keys: through textual's pilot, and in a real terminal."""
+
+import asyncio
+import os
+import select
+import signal
+import string
+import subprocess
+import sys
+import time
+from contextlib import asynccontextmanager, closing, contextmanager
+from datetime import datetime, timedelta
+from random import Random
+
+import pyte
+import pytest
+from textual import events
+
+from chamber.cli.display import modes
+from chamber.cli.display.app import Display
+from chamber.cli.display.figures import figures_of
+from chamber.cli.display.record import record
+from chamber.session.bookings import load_bookings
+from chamber.session.gauges import Total
+from chamber.session.hooks import Hooks
+from chamber.session.room import Room
+from chamber.session.station import News
+from tests.support import ROOT, SUBJECT, S, command, sessions_in, write
+
+PATIENCE_S = 30
+THINKING_S = 0.3
+posix = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no pty")
+
+
+def day_of(folder, *protocols, rig="board: simulated", extra=""):
+    """Rat Rn is in box n. R0 is in none."""
+    text = "boxes:\n"
+    write(folder / "R0.yaml", SUBJECT.replace("DE15", "R0"))
+    for n, protocol in enumerate(protocols, 1):
+        write(folder / f"box{n}.yaml", f"name: box{n}\n{rig}\n")
+        write(folder / f"R{n}.yaml", SUBJECT.replace("DE15", f"R{n}"))
+        text += f" - {{rig: box{n}.yaml, subject: R{n}.yaml, protocol: {protocol}{extra}}}\n"
+    return write(folder / "day.yaml", text)
+
+
+def room_of(day):
+    return closing(Room(load_bookings(day)[1], day.parent / "data", 1, Hooks({}, day.parent)))
+
+
+def rows_of(folder, *kinds):
+    sessions = sessions_in(folder / "data")
+    return [(s.header.subject_id, r) for s in sessions for r in s.rows() if r.event in kinds]
+
+
+def orders(folder):
+    """Those of the operator, without the stop with which a test closes its room."""
+    rows = rows_of(folder, "operator")
+    return [(who, row.values["action"]) for who, row in rows if row.values.get("by") != "exit"]
+
+
+class Seat:
+    def __init__(self, pilot, room):
+        self.pilot, self.app, self.room = pilot, pilot.app, room
+
+    @property
+    def text(self):
+        return "\n".join(line.text for line in self.app.canvas.lines)
+
+    async def until(self, test):
+        async with asyncio.timeout(PATIENCE_S):
+            while not test():
+                await asyncio.sleep(0.02)
+
+    async def see(self, words):
+        try:
+            await self.until(lambda: words in " ".join(self.text.split()))
+        except TimeoutError:
+            pytest.fail(f"{words!r} is not in\n{self.text}")
+
+    async def keys(self, *keys):
+        """As fast as a terminal can deliver them."""
+        for key in keys:
+            self.app.post_message(
+                events.Key({" ": "space"}.get(key, key), key if len(key) == 1 else None)
+            )
+        await self.pilot.pause()
+
+    async def answer(self, text=""):
+        await self.keys(*text)
+        await asyncio.sleep(THINKING_S)
+        await self.pilot.press("enter")
+
+    async def order(self, key, word):
+        await self.pilot.press(key)
+        await self.answer(word)
+
+
+@asynccontextmanager
+async def seated(room, start=True):
+    for station in list(room.stations.values()) if start else ():
+        room.start(station)
+    async with Display(room, True).run_test(size=(80, 24)) as pilot:
+        seat = Seat(pilot, room)
+        await seat.until(lambda: all(station.now_us > 0 for station in room.started))
+        yield seat
+
+
+def drive(day, script, start=True):
+    async def run(room):
+        async with seated(room, start) as seat:
+            await script(seat)
+
+    with room_of(day) as room:
+        asyncio.run(run(room))
+
+
+def test_all_32_boxes_show_in_80_by_24_and_every_size_is_filled_exactly(tmp_path):
+    async def script(seat):
+        await seat.see("32 running")
+        for n in range(1, 33):
+            await seat.see(f"box{n} R{n} running SIM")
+        await seat.pilot.press("right", "down")
+        await seat.see("box18 R18 running SIMULATED 400 uA concurrent-vi")
+        for size in ((1, 1), (12, 5), (40, 12), (240, 70)):
+            await seat.pilot.resize_terminal(*size)
+            for keys in (["enter"], ["enter", "b"], ["p"], ["escape"]):
+                await seat.keys(*keys)
+                await seat.until(lambda size=size: len(seat.app.canvas.lines) == size[1])
+                assert {line.cell_length for line in seat.app.canvas.lines} == {size[0]}
+
+    drive(day_of(tmp_path, *["triads", "concurrent-vi", "drl", "fixed-ratio"] * 8), script)
+
+
+def test_a_storm_of_keys_clicks_and_pastes_gives_no_order(tmp_path):
+    async def script(seat):
+        random = Random(6)
+        named = "enter escape up down left right tab backspace ctrl+c ctrl+q ctrl+p ctrl+z f1"
+        keys = [*string.ascii_letters, *"[]/ 04", *"prtehscq" * 3, *named.split() * 2]
+        for _ in range(4):
+            await seat.keys(*random.choices(keys, k=500))
+            await seat.pilot.click(offset=(random.randrange(80), random.randrange(24)))
+        words = "pause", "train", "end", "stop", "shape", "quit"
+        for key, word in zip("pteshq", words, strict=True):
+            await seat.keys("escape", *[key] * 30, *["enter"] * 30)
+            await seat.keys("escape", key, *word, "enter")  # an unmarked paste
+            await seat.keys("escape", key)
+            seat.app.post_message(events.Paste(word))
+            await seat.answer()
+            await seat.see(f"the word was not {word}")
+        assert [station.state for station in seat.room.started] == ["running"] * 2
+
+    drive(day_of(tmp_path, "triads", "fixed-ratio"), script)
+    assert orders(tmp_path) == []
+
+
+def test_a_control_names_and_reaches_only_the_chosen_box(tmp_path):
+    async def script(seat):
+        await seat.pilot.press("right", "c")
+        await seat.see("pause first")
+        await seat.pilot.press("p")
+        await seat.see("Pause R2 in box2?")
+        await seat.answer("pause")
+        await seat.see("PAUSED")
+        await seat.order("t", "train")
+        await seat.see("manual train refused: the session is paused")
+        await seat.order("c", "300")
+        await seat.see("300 needs a unit")
+        await seat.answer("900 uA")
+        await seat.answer("change")
+        await seat.see("turn the dial back to 400 uA")
+        await seat.order("n", "[bold red]wet[/] [/x]")
+        await seat.pilot.press("enter")
+        await seat.see("[/x]")
+        await seat.order("e", "end")
+        await seat.until(lambda: seat.room.stations["box2"].gauges.finishing)
+
+    drive(day_of(tmp_path, "triads", "triads"), script)
+    assert orders(tmp_path) == [("R2", "pause"), ("R2", "train"), ("R2", "finish")]
+    assert [r.values["text"] for _, r in rows_of(tmp_path, "note")] == ["[bold red]wet[/] [/x]"]
+
+
+def test_shaping_ignores_a_held_key_and_disarms(tmp_path, monkeypatch):
+    async def script(seat):
+        await seat.order("h", "shape")
+        await seat.see("SHAPING R1 in box1")
+        held_s = time.monotonic()
+        for after_s in (0, 0.66, *(0.66 + n / 30 for n in range(1, 60)), 4):
+            key = events.Key("space", " ")
+            key.time = held_s + after_s
+            seat.app.post_message(key)
+        await seat.keys("x")
+        await seat.see("Shaping is over")
+        await seat.keys(" ")
+        await seat.order("h", "shape")
+        await seat.see("SHAPING")
+        monkeypatch.setattr(modes, "IDLE_S", 0.1)
+        await seat.until(lambda: "SHAPING" not in seat.text)
+        await seat.keys(" ")
+
+    drive(day_of(tmp_path, "triads"), script)
+    assert orders(tmp_path) == [("R1", "train")] * 2
+
+
+def test_an_alarm_stays_until_acknowledged_and_a_standing_one_stays_marked(tmp_path):
+    async def script(seat):
+        rings = []
+        seat.app.bell = lambda: rings.append(1)
+        first, second = seat.room.started
+        seat.room.news.append(News(first, "alarm", "the left lever is chattering"))
+        second.board().post("fault", "cause=stimulator_open_circuit")
+        await seat.see("ALARM R1 in box1: the left lever is chattering")
+        await seat.see("1 more in box2")
+        assert "now over" in seat.text
+        assert rings
+        await seat.pilot.press("a")
+        await seat.see("ALARM R2 in box2: stimulator: open circuit")
+        await seat.pilot.press("a")
+        await seat.see("1 ALARM, 1 running ! box2")
+        await seat.pilot.press("right")
+        await seat.order("r", "resume")
+        await seat.see("2 running")
+
+    drive(day_of(tmp_path, "triads", "triads"), script)
+
+
+def test_the_next_rat_starts_in_a_free_box_and_cancelling_frees_it(tmp_path):
+    async def script(seat):
+        await seat.pilot.press("b")
+        await seat.see("box1 is not free")
+        await seat.order("s", "stop")
+        await seat.see("next: R0")
+        await seat.keys("b", "enter", "enter")
+        await seat.see("R0 in box1 (simulated) at 400 uA, on drl: 0 sessions done")
+        await seat.keys(
+            "escape", "b", "enter", "enter", "ctrl+u", *"412 g", "enter", *"calm", "enter"
+        )
+        await seat.answer("start")
+        await seat.see("box1 R0 running")
+        assert not seat.room.waiting["box1"]
+        await seat.order("s", "stop")
+        await seat.see("free")
+        await seat.keys("b")
+        seat.app.post_message(events.Paste(str(tmp_path / "R1.yaml")))
+        await seat.keys("enter", *"nonsense", "enter", "ctrl+u", *"fixed-ratio", *["enter"] * 3)
+        await seat.answer("start")
+        await seat.see("box1 R1 running SIMULATED 400 uA fixed-ratio")
+
+    then = ", then: [{subject: R0.yaml, protocol: drl, weight: 400 g}]"
+    drive(day_of(tmp_path, "triads", extra=then), script)
+    notes = [(who, row.values) for who, row in rows_of(tmp_path, "note")]
+    assert notes == [("R0", {"weight_g": "412", "text": "calm"})]
+
+
+def test_a_real_dial_has_to_be_read_before_the_next_rat(tmp_path):
+    async def script(seat):
+        seat.room.stations["box1"].fail("not found")
+        await seat.keys("b", *["enter"] * 4)
+        await seat.see("set the stimulator's dial to 400 uA for R0")
+        await seat.answer("300 uA")
+        await seat.see("That is not 400 uA")
+        await seat.answer("0.4 mA")
+        await seat.see("Type start")
+        assert not seat.room.started
+
+    then = ", then: [{subject: R0.yaml, protocol: triads}]"
+    drive(day_of(tmp_path, "triads", rig="board: uno", extra=then), script, start=False)
+
+
+def test_the_expected_end_minds_a_rehearsals_speed(tmp_path):
+    day = day_of(tmp_path, "drl", rig="board: simulated\nspeed: 3")
+    with room_of(day) as room:
+        station = room.stations["box1"]
+        station.state = "running"
+        before, ends, after = (
+            datetime.now(),
+            figures_of(station, False, None, "").ends,
+            datetime.now(),
+        )
+    assert ends in {f"{now + timedelta(minutes=30 / 3):%H:%M}" for now in (before, after)}
+
+
+def test_the_record_rises_and_marks_a_reward_where_they_happened():
+    points = [Total(0, 0, 0, 0), Total(10 * S, 8, 0, 1)]
+    top, bottom, marks, times = (line.text for line in record(points, 0, 20 * S, False, 30, 4))
+    assert top.rstrip() == "      8 ┤" + " " * 9 + "⢸" + "⠉" * 10
+    assert bottom.rstrip() == "      0 ┤" + "⣀" * 9 + "⡸"
+    assert marks.rstrip() == " reward │" + " " * 9 + "|"
+    assert times.split() == ["0:00:00", "0:00:20"]
+
+
+class Terminal:
+    def __init__(self, master, slave, process):
+        self.master, self.slave, self.process = master, slave, process
+        self.screen = pyte.Screen(80, 24)
+        self.stream = pyte.ByteStream(self.screen)
+
+    def read(self):
+        if select.select([self.master], [], [], 0.05)[0]:
+            self.stream.feed(os.read(self.master, 1 << 16))
+
+    def see(self, words):
+        end_s = time.monotonic() + PATIENCE_S
+        while words not in " ".join(" ".join(self.screen.display).split()):
+            assert time.monotonic() < end_s, "\n".join([words, *self.screen.display])
+            self.read()
+
+    def answer(self, key, question, text):
+        os.write(self.master, key.encode())
+        self.see(question)
+        time.sleep(THINKING_S)
+        os.write(self.master, f"{text}\r".encode())
+
+    def status(self):
+        end_s = time.monotonic() + PATIENCE_S
+        while self.process.poll() is None and time.monotonic() < end_s:
+            self.read()
+        return self.process.poll()
+
+    def close(self):
+        master, self.master = self.master, None
+        if master is not None:
+            os.close(master)
+
+
+@contextmanager
+def terminal(day, controlling=True):
+    """Only a controlling terminal sends SIGHUP when it closes."""
+    master, slave = os.openpty()
+    login = "import os; os.login_tty(os.dup(0)); " * controlling
+    chamber = sys.executable, "-c", f"{login}from chamber.cli.main import main; main()"
+    process = subprocess.Popen(
+        [*chamber, "run", "--day", day, "--data", day.parent / "data", "--yes"],
+        **dict.fromkeys(("stdin", "stdout", "stderr"), slave),
+        cwd=ROOT,
+        env=os.environ | {"TERM": "xterm-256color", "COLUMNS": "80", "LINES": "24"},
+        start_new_session=not controlling,
+    )
+    with process, closing(Terminal(master, slave, process)) as opened:
+        try:
+            yield opened
+        finally:
+            process.kill()
+            os.close(slave)
+
+
+def endings(folder):
+    return [row.values["reason"] for _, row in rows_of(folder, "session_end")]
+
+
+@posix
+def test_a_session_controlled_from_a_real_terminal_replays(tmp_path):
+    with terminal(day_of(tmp_path, "triads")) as t:
+        t.see("Cumulative")
+        t.see("1 running")
+        t.answer("\x03\x11", "Type quit", "\x1b[200~quit\x1b[201~")
+        t.see("Nothing was done")
+        t.answer("t", "Type train", "train")
+        t.see("manual train")
+        t.answer("p", "Type pause", "pause")
+        t.see("PAUSED")
+        t.answer("c", "dial now reads", "350 uA")
+        t.answer("", "from 400 uA to 350 uA", "change")
+        t.see("the current is now 350 uA")
+        t.answer("r", "Type resume", "resume")
+        t.see("1 running")
+        t.answer("n", "Note:", "groomed")
+        t.see("note logged")
+        t.answer("s", "Stop R1 in box1 now?", "stop")
+        assert t.status() == 0
+    actions = [action for _, action in orders(tmp_path)]
+    assert actions == ["train", "pause", "current", "resume", "stop"]
+    (session,) = sessions_in(tmp_path / "data")
+    replayed = command("replay", session.folder)
+    assert replayed.returncode == 0, replayed.stdout + replayed.stderr
+
+
+@posix
+@pytest.mark.parametrize("how", ["hangup", "unsignalled", "term", "quit"])
+def test_losing_the_terminal_or_quitting_stops_every_session_in_order(tmp_path, how):
+    with terminal(day_of(tmp_path, "triads", "drl"), how != "unsignalled") as t:
+        t.see("2 running")
+        if how == "quit":
+            t.answer("q", "R1 in box1, R2 in box2", "quit")
+        elif how == "term":
+            t.process.send_signal(signal.SIGTERM)
+        else:
+            t.close()
+            t.process.wait(PATIENCE_S)
+        assert t.status() == 0
+    assert endings(tmp_path) == ["stopped"] * 2
+
+
+@posix
+def test_sessions_run_to_their_end_behind_a_frozen_terminal(tmp_path):
+    import termios
+
+    day = day_of(tmp_path, "triads", "drl", rig="board: simulated\nspeed: 60", extra=", for: 4 min")
+    with terminal(day) as t:
+        t.see("2 running")
+        termios.tcflow(t.slave, termios.TCOOFF)
+        end_s = time.monotonic() + PATIENCE_S
+        while len(endings(tmp_path)) < 2 and time.monotonic() < end_s:
+            time.sleep(0.3)
+        assert endings(tmp_path) == ["time_limit"] * 2
+        assert t.process.poll() is None
+        termios.tcflow(t.slave, termios.TCOON)
+        assert t.status() == 0
