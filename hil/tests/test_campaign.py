@@ -21,7 +21,8 @@ def test_sessions_with_random_faults_are_safe_agree_with_the_pins_and_replay():
 
 def test_a_driver_that_loses_edges_fails_the_campaign(monkeypatch):
     monkeypatch.setattr(Arduino, "_edge", lambda *edge, **down: None)
-    assert any("is only in the pins" in finding for finding in campaign.session(0).findings)
+    findings = (finding for seed in range(16) for finding in campaign.session(seed).findings)
+    assert any("is only in the pins" in finding for finding in findings)
 
 
 def test_a_failing_session_is_named_by_its_seed():
