@@ -23,6 +23,7 @@ from chamber.hardware.board import (
     Reflex,
     Report,
     Step,
+    has_halted,
 )
 from chamber.hardware.connection import Connection, find
 from chamber.hardware.link import Lost, Settled
@@ -120,7 +121,7 @@ class Arduino(Mailbox):
         # counted here, as they are handed over, and not as they arrive.
         if isinstance(report, Done | Ended):
             return self._hand_over(report)
-        if isinstance(report, Input) and report.event in ("fault", "recovered"):
+        if isinstance(report, Input) and (report.event == "recovered" or has_halted(report)):
             self._faulty = report.event == "fault"
             if self._faulty:
                 self._count(HALT)

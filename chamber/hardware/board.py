@@ -1,8 +1,9 @@
 """The board interface: commands in, reports out, all in microseconds of session time."""
 
 from collections import deque
-from typing import Literal, NamedTuple, Protocol, TypeAlias
+from typing import Literal, NamedTuple, Protocol, TypeAlias, get_args
 
+from chamber.events import Row
 from chamber.stimulation import Train
 from chamber.units import MS
 
@@ -95,8 +96,8 @@ class Clock(NamedTuple):
 
 
 class Input(NamedTuple):
-    """Something from outside the box, as a row for the log. After a `fault` the board has halted,
-    and every earlier command is void; it takes new ones once it has `recovered`."""
+    """Something from outside the box, as a row for the log. Once the board `has_halted`,
+    every earlier command is void; it takes new ones when it has `recovered`."""
 
     time_us: int
     event: str
@@ -109,6 +110,12 @@ Report: TypeAlias = Edge | Done | Ended | Clock | Input
 FaultCause = Literal[
     "silent", "unplugged", "reset", "host_silent", "overflow", "rejected", "gave_up"
 ]
+HALTING_FAULTS = get_args(FaultCause)
+"""The board's own. The host's faults, such as a full disk, pass through it like any other row."""
+
+
+def has_halted(report: Input | Row) -> bool:
+    return report.event == "fault" and Row(*report).values.get("cause") in HALTING_FAULTS
 
 
 class Board(Protocol):

@@ -6,7 +6,6 @@ the Stimjim is armed with that train, and the Stimjim is re-armed only while not
 
 import asyncio
 import contextlib
-from typing import get_args
 
 from chamber.errors import Fault
 from chamber.events import Row, details
@@ -21,11 +20,11 @@ from chamber.hardware.board import (
     Done,
     Effect,
     Ended,
-    FaultCause,
     Input,
     Reflex,
     Report,
     Step,
+    has_halted,
 )
 from chamber.hardware.ports import SerialPorts
 from chamber.hardware.stimjim_audit import Audit, Fired
@@ -38,8 +37,6 @@ from chamber.units import SECOND
 
 AHEAD_US = 2 * SECOND
 """A train that is on the board blocks every other, so one due later than this waits here."""
-_TROUBLE = "stimulator_fault"
-"""Our faults pass through the board under this name, so that it cannot take them for its own."""
 
 
 def _trains(command: Command) -> set[Train]:
@@ -175,8 +172,6 @@ class StimjimBoard:
             self._carried_out(report)
             self._wake()
         elif isinstance(report, Input):
-            if report.event == _TROUBLE:
-                report = report._replace(event="fault")
             self._hear(Row(*report))
             self._wake()
         self._release()
@@ -205,7 +200,7 @@ class StimjimBoard:
             self._sent = {n: c for n, c in self._sent.items() if isinstance(c, kept)}
 
     def _hear(self, row: Row) -> None:
-        if row.event == "fault" and row.values.get("cause") in get_args(FaultCause):
+        if has_halted(row):
             self._board_lost = self._unsure = True
             self._drop(HALT)
         elif row.event == "recovered":
@@ -226,7 +221,7 @@ class StimjimBoard:
                     await self._tend(self._device)
             except Trouble as trouble:
                 self._alarmed = True
-                self.post(_TROUBLE, details(cause=f"stimulator_{trouble.args[0]}"))
+                self.post("fault", details(cause=f"stimulator_{trouble.args[0]}"))
                 await self._hang_up()
             self._audit.write_off()
             while self._alarmed or self._may_trigger:

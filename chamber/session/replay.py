@@ -7,7 +7,7 @@ from pathlib import Path
 
 from chamber.errors import InputError
 from chamber.events import HOST_INPUTS, LEVERS, Row
-from chamber.hardware.board import Command, Input, Mailbox, Report
+from chamber.hardware.board import Command, Input, Mailbox, Report, has_halted
 from chamber.hardware.model import Model
 from chamber.protocol.loader import SHIPPED
 from chamber.protocol.plan import Script
@@ -15,7 +15,6 @@ from chamber.protocol.script import read_script
 from chamber.record.folder import EVENTS, HEADER, Recording
 from chamber.record.header import Header
 from chamber.session.conduct import Conductor
-from chamber.session.supervisor import HALTING_FAULTS
 from chamber.units import NEVER
 
 _EDGES = ("lever_down", "lever_up")
@@ -83,7 +82,7 @@ class ReplayBoard(Mailbox):
                 model.pin(due_us, LEVERS.index(row.channel), row.event == "lever_down")
                 continue
             model.now_us = due_us
-            if row.event == "fault" and row.values.get("cause") in HALTING_FAULTS:
+            if has_halted(row):
                 model.halt()
                 if row.values["cause"] != "host_silent":  # which lets a train run to its end
                     model.train_end_us = -NEVER

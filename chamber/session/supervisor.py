@@ -4,10 +4,9 @@ It acts only on input rows, and only through timed commands, so a replay reprodu
 """
 
 from collections.abc import Callable
-from typing import get_args
 
 from chamber.events import Reason, details
-from chamber.hardware.board import CUT, HALT, LEAD_US, FaultCause
+from chamber.hardware.board import CUT, HALT, HALTING_FAULTS, LEAD_US
 from chamber.protocol.plan import Settings
 from chamber.tasks.actions import Action, Flags, Mark, Pulse
 from chamber.tasks.agenda import Agenda, Step
@@ -16,8 +15,6 @@ from chamber.units import MS
 
 STOP_LEAD_US = 50 * MS
 SYNC_PULSE_MS = 50
-HALTING_FAULTS = get_args(FaultCause)
-"""After these the board has halted. Of the rest, `log` ends a session and the others pause it."""
 
 
 class Over(BaseException):
