@@ -282,8 +282,8 @@ def test_the_expected_end_minds_a_rehearsals_speed(tmp_path):
 def test_the_record_rises_and_marks_a_reward_where_they_happened():
     points = [Total(0, 0, 0, 0), Total(10 * S, 8, 0, 1)]
     top, bottom, marks, times = (line.text for line in record(points, 0, 20 * S, False, 30, 4))
-    assert top.rstrip() == "      8 ┤" + " " * 9 + "⢸" + "⠉" * 10
-    assert bottom.rstrip() == "      0 ┤" + "⣀" * 9 + "⡸"
+    assert top.rstrip() == "      8 ┤" + " " * 9 + "▐" + "▀" * 10
+    assert bottom.rstrip() == "      0 ┤" + "▄" * 9 + "▞"
     assert marks.rstrip() == " reward │" + " " * 9 + "|"
     assert times.split() == ["0:00:00", "0:00:20"]
 
@@ -323,11 +323,11 @@ class Terminal:
 
 
 @contextmanager
-def terminal(day, controlling=True):
+def terminal(day, controlling=True, first=""):
     """Only a controlling terminal sends SIGHUP when it closes."""
     master, slave = os.openpty()
     login = "import os; os.login_tty(os.dup(0)); " * controlling
-    chamber = sys.executable, "-c", f"{login}from chamber.cli.main import main; main()"
+    chamber = sys.executable, "-c", f"{login}{first}from chamber.cli.main import main; main()"
     process = subprocess.Popen(
         [*chamber, "run", "--day", day, "--data", day.parent / "data", "--yes"],
         **dict.fromkeys(("stdin", "stdout", "stderr"), slave),
@@ -405,3 +405,16 @@ def test_sessions_run_to_their_end_behind_a_frozen_terminal(tmp_path):
         assert t.process.poll() is None
         termios.tcflow(t.slave, termios.TCOON)
         assert t.status() == 0
+
+
+@posix
+def test_sessions_outlive_a_display_that_fails(tmp_path):
+    spoil = "from chamber.cli.display.desk import Desk; del Desk.press; "
+    with terminal(day_of(tmp_path, "triads"), first=spoil) as t:
+        t.see("1 running")
+        os.write(t.master, b"x")
+        t.see("The display failed")
+        assert endings(tmp_path) == []
+        os.write(t.master, b"\x03")
+        assert t.status() == 0
+    assert endings(tmp_path) == ["stopped"]

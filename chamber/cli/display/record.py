@@ -1,4 +1,4 @@
-"""The cumulative record, drawn in braille dots."""
+"""The cumulative record, drawn in quarters of a cell."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -11,20 +11,19 @@ from chamber.cli.display import ink
 from chamber.session.gauges import Total
 from chamber.units import SECOND, clock
 
-_BRAILLE = 0x2800
-_DOTS = ((0x40, 0x04, 0x02, 0x01), (0x80, 0x20, 0x10, 0x08))
-"""A cell's left and right dots, from the bottom."""
+_QUARTERS = " ▖▘▌▗▄▚▙▝▞▀▛▐▟▜█"
+"""By bits, from the lowest: lower left, upper left, lower right, upper right."""
 AXIS_WIDTH = 9
 
 
 def _trace(levels: Sequence[float], height: int) -> list[str]:
     """A rising line through levels of 0 to 1, two to a cell."""
     cells = [[0] * (len(levels) // 2) for _ in range(height)]
-    dots = [round(level * (4 * height - 1)) for level in levels]
+    dots = [round(level * (2 * height - 1)) for level in levels]
     for x, (before, y) in enumerate(pairwise([dots[0], *dots])):
         for dot in range(min(before + 1, y), y + 1):
-            cells[dot // 4][x // 2] |= _DOTS[x % 2][dot % 4]
-    return ["".join(chr(_BRAILLE + cell) if cell else " " for cell in row) for row in cells[::-1]]
+            cells[dot // 2][x // 2] |= 1 << (2 * (x % 2) + dot % 2)
+    return ["".join(_QUARTERS[cell] for cell in row) for row in cells[::-1]]
 
 
 def _sampled(points: Sequence[Total], from_us: int, to_us: int, steps: int) -> list[Total]:
