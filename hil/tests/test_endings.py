@@ -102,5 +102,5 @@ def test_a_disk_that_fails_stops_the_firmware_too(tmp_path):
 
     ran = emulate(tmp_path, "triads", paw((0, None)), for_s=60, meddle=meddle)
     assert ran.rows[-1].detail == "reason=fault"
-    assert ran.rows[-1].time_us < 16e6
+    assert 0 < ran.rows[-1].time_us - (17e6 - ran.box.zero_us) < 200_000
     assert ran.result.safe and is_safe(ran.pins)
