@@ -20,6 +20,7 @@ Light = Literal["on", "off", "flash"]
 Reason = Literal["complete", "time_limit", "stopped", "fault"]
 Origin = Literal["real", "emulated", "simulated"]
 
+EVENTS = "events.tsv"
 COLUMNS = ("time_ms", "event", "channel", "detail")
 
 HOST_INPUTS = frozenset(

@@ -133,5 +133,16 @@ def soak(
     raise typer.Exit(grown_kib > MOST_GROWTH_KIB)
 
 
+@app.command()
+def room(
+    boxes: Annotated[list[int] | None, typer.Option(metavar="N", min=1, max=64)] = None,
+    seconds: Annotated[int, typer.Option(metavar="N", min=1, max=36_000)] = 90,
+) -> None:
+    """What 1, 8 and 32 emulated boards cost the computer that runs them."""
+    from hil.room import run
+
+    raise typer.Exit(not run(boxes or [1, 8, 32], seconds))
+
+
 if __name__ == "__main__":
     console.run(app)

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from chamber.cli.console import say
-from chamber.events import Row, line
-from chamber.record.folder import EVENTS, find
+from chamber.events import EVENTS, Row, line
+from chamber.record.folder import find
 from chamber.session.replay import replay
 
 

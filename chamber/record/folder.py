@@ -9,10 +9,9 @@ from functools import cached_property
 from pathlib import Path
 
 from chamber.errors import InputError
-from chamber.events import COLUMNS, Row
+from chamber.events import COLUMNS, EVENTS, Row
 from chamber.record.header import Header, read_header
 
-EVENTS = "events.tsv"
 HEADER = "session.json"
 
 _NUMBERED = re.compile(r"(\d{5})_")

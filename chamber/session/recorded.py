@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 
 from chamber.errors import Fault
-from chamber.events import Sink, details
+from chamber.events import EVENTS, Sink, details
 from chamber.hardware.board import LEAD_US, Board
 from chamber.record import folder
 from chamber.record.header import Header
@@ -61,7 +61,7 @@ class Session:
         self.header = replace(self.header, started=started)
         try:
             made = folder.create(self._data, self.header)
-            return made, self._make_log(made / folder.EVENTS, self._cannot_store)
+            return made, self._make_log(made / EVENTS, self._cannot_store)
         except OSError as error:
             raise Fault(f"{error.filename or self._data}: cannot store: {error.strerror}") from None
 

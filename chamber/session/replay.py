@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from chamber.errors import InputError
-from chamber.events import HOST_INPUTS, LEVERS, Row
+from chamber.events import EVENTS, HOST_INPUTS, LEVERS, Row
 from chamber.hardware.board import Command, Input, Mailbox, Report, has_halted
 from chamber.hardware.model import Model
 from chamber.protocol.loader import SHIPPED
 from chamber.protocol.plan import Script
 from chamber.protocol.script import read_script
-from chamber.record.folder import EVENTS, HEADER, Recording
+from chamber.record.folder import HEADER, Recording
 from chamber.record.header import Header
 from chamber.session.conduct import Conductor
 from chamber.units import NEVER

@@ -1,8 +1,10 @@
 """What a rat can work out about a cumulative-handling-time trial from its senses alone."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 from chamber.events import LEVERS, Light
+from chamber.sim.parameters import RatFile
 from chamber.sim.rat import Rat
 from chamber.units import NEVER
 
@@ -10,21 +12,28 @@ LET_GO_US = 100_000
 """How long a paw stays on a lever that is going in."""
 NEW_TRIAL_US = 8_000_000
 """With no house light to go by, levers that stay in for longer than this mark a new trial."""
+RISK_MEMORY = 300
+"""Risk is averaged over about this many payments, so that a new phase's can be learned."""
 
 
 @dataclass
 class Risk:
     """How often paying the price has been rewarded under one cue."""
 
+    chance: float = 1
     paid: int = 1
-    rewarded: int = 1
+
+    def learn(self, rewarded: bool) -> None:
+        self.paid = min(self.paid + 1, RISK_MEMORY)
+        self.chance += (rewarded - self.chance) / self.paid
 
 
 class Handler(Rat):
     """Keeps the books. A subclass says, in `plan`, when the paw next moves."""
 
-    def __init__(self) -> None:
+    def __init__(self, file: RatFile) -> None:
         super().__init__()
+        self._intensity_of = lru_cache(maxsize=256)(file.intensity)
         self.risks: dict[Light, Risk] = {"on": Risk(), "flash": Risk(), "off": Risk()}
         self.enter(0)
 
@@ -37,8 +46,9 @@ class Handler(Rat):
         """Time with the lever out in this trial, and time held towards the next reward."""
         self.paid = 0
         self.price_us: int | None = None
-        self.reward: tuple[float, float] | None = None
-        """The frequency and current of this trial's trains, once one has come."""
+        self.intensity: float | None = None
+        """Of this trial's reward, once one has come."""
+        self.prime_intensity = 1.0
         self.risk = self.risks["on"]
         self._paw = 0
         self._since_us = 0
@@ -81,7 +91,7 @@ class Handler(Rat):
             self._count(time_us)
             self.lever, self._went_in_us = None, time_us
             self.due_us = time_us + LET_GO_US if self.down else NEVER
-            if not self.reward:
+            if self.intensity is None:
                 self.risk = self.risks[self._lights.get(f"cue_{LEVERS[lever]}", "off")]
 
     def _settle_up(self, time_us: int) -> None:
@@ -89,12 +99,11 @@ class Handler(Rat):
         if self._between_trials or time_us - self._went_in_us > NEW_TRIAL_US:
             self.begin_trial()
             self.clock_us = self.paid = 0
-            self.price_us = self.reward = None
+            self.price_us = self.intensity = None
         elif self.held_us:
             self.paid += 1
             self.price_us = self.held_us
-            self.risk.paid += 1
-            self.risk.rewarded += self._rewarded
+            self.risk.learn(self._rewarded)
         self._between_trials = self._rewarded = False
 
     def see_light(self, time_us: int, name: str, state: Light) -> None:
@@ -103,5 +112,15 @@ class Handler(Rat):
             self._between_trials = True
 
     def feel_train(self, time_us: int, frequency_hz: float, current_ua: float) -> None:
-        if not self._between_trials:
-            self.reward, self._rewarded = (frequency_hz, current_ua), True
+        self._reward(self._intensity_of(frequency_hz, current_ua))
+
+    def get_food(self, time_us: int) -> None:
+        self._reward(1)
+
+    def _reward(self, intensity: float) -> None:
+        if self._between_trials:
+            self.prime_intensity = intensity
+            return
+        self.intensity, self._rewarded = intensity, True
+        if self.lever is not None:
+            self.held_us = 0  # on a schedule that leaves the lever out

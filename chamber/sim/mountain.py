@@ -1,14 +1,39 @@
 """A rat whose expected time allocation is the reward mountain."""
 
 from math import log
+from typing import Annotated, Literal, Self
 
-from chamber.models.mountain import Mountain
+from pydantic import Field, model_validator
+
+from chamber.protocol.fields import AnyCase, problem
 from chamber.sim.handling import Handler
+from chamber.sim.parameters import Exponent, PricedRatFile, Share
 from chamber.units import SECOND
 
 BOUT_US = 2 * SECOND
 SHORTEST_REST_US = 1_050_000
 """A release of under a second would count as work."""
+
+
+class MountainRatFile(PricedRatFile):
+    """A rat whose expected time allocation is the reward mountain."""
+
+    model: Annotated[Literal["mountain"], AnyCase] = "mountain"
+    a: Exponent = Field(3, description="How sharply time allocation follows payoff.")
+    floor: Share = Field(0.1, description="The least time allocation.")
+    ceiling: Share = Field(0.9, description="The greatest.")
+    noise: float = Field(
+        0.08, ge=0, le=0.2, description="The standard deviation between trials, at mid-height."
+    )
+
+    @model_validator(mode="after")
+    def _rises(self) -> Self:
+        if self.floor >= self.ceiling:
+            raise problem("this must be below the ceiling", "floor")
+        return self
+
+    def rat(self) -> "MountainRat":
+        return MountainRat(self)
 
 
 class MountainRat(Handler):
@@ -18,12 +43,12 @@ class MountainRat(Handler):
     an error that is drawn once a trial and has a mean of zero.
     """
 
-    def __init__(self, mountain: Mountain, noise: float) -> None:
-        self._mountain, self._noise = mountain, noise
+    def __init__(self, file: MountainRatFile) -> None:
+        self._mountain, self._noise = file.mountain(file.a, file.floor, file.ceiling), file.noise
         self._error = 0.0
         self._work_us = self._bout_us = self._seen_us = 0
         self._working = False
-        super().__init__()
+        super().__init__(file)
 
     def begin_trial(self) -> None:
         self._error = self._noise * 6**0.5 * (self.random() - self.random())
@@ -31,12 +56,10 @@ class MountainRat(Handler):
         self._working = False
 
     def _target(self) -> float:
-        if not self.reward or not self.price_us:
+        if self.intensity is None or not self.price_us:
             return 1.0
-        mountain, risk = self._mountain, self.risk
-        mean = mountain.allocation(
-            mountain.intensity(self.reward[0]), self.price_us / SECOND, risk.rewarded / risk.paid
-        )
+        payoff = self._mountain.payoff(self.intensity, self.price_us / SECOND, self.risk.chance)
+        mean: float = self._mountain.allocation(payoff)
         return max(0.001, mean + self._error * 2 * min(mean, 1 - mean))
 
     def plan(self, time_us: int, extended: bool) -> int:

@@ -1,8 +1,12 @@
 """A rat for the schedules that count presses. It is ours: neither paper models this."""
 
 from math import log
+from typing import Annotated, Literal
 
-from chamber.models.mountain import Mountain
+from pydantic import Field
+
+from chamber.protocol.fields import AnyCase
+from chamber.sim.parameters import Exponent, PricedRatFile
 from chamber.sim.rat import Rat
 from chamber.units import NEVER, SECOND
 
@@ -12,13 +16,23 @@ SWITCH_CHANCE = 0.2
 TRAVEL_US = 1_500_000
 
 
+class PressingRatFile(PricedRatFile):
+    """A rat for the schedules that count presses."""
+
+    model: Annotated[Literal["pressing"], AnyCase] = "pressing"
+    a: Exponent = Field(3, description="How sharply its rate follows payoff.")
+
+    def rat(self) -> "PressingRat":
+        return PressingRat(self)
+
+
 class PressingRat(Rat):
     """It taps at a rate that follows the mountain, taking as the price the presses that it has
     made since the last reward. So it slows on weak trains, on long ratios and in extinction."""
 
-    def __init__(self, mountain: Mountain) -> None:
+    def __init__(self, file: PressingRatFile) -> None:
         super().__init__()
-        self._mountain = mountain
+        self._file, self._mountain = file, file.mountain(file.a)
         self.enter(0)
 
     def enter(self, seed: int) -> None:
@@ -29,7 +43,7 @@ class PressingRat(Rat):
 
     def _rest_us(self) -> int:
         mountain, price_s = self._mountain, (1 + self._presses) * COST_OF_A_PRESS_S
-        keenness = max(0.01, mountain.share(self._intensity, price_s))
+        keenness = max(0.01, mountain.allocation(mountain.payoff(self._intensity, price_s)))
         return round(SECOND * (0.08 - 0.2 / keenness * log(1 - self.random())))
 
     def move(self) -> tuple[int, bool]:
@@ -54,7 +68,7 @@ class PressingRat(Rat):
             self.due_us = time_us + self._rest_us() if self._out else NEVER
 
     def feel_train(self, time_us: int, frequency_hz: float, current_ua: float) -> None:
-        self._intensity, self._presses = self._mountain.intensity(frequency_hz), 0
+        self._intensity, self._presses = self._file.intensity(frequency_hz, current_ua), 0
 
     def get_food(self, time_us: int) -> None:
         self._intensity, self._presses = 1.0, 0

@@ -12,12 +12,16 @@ class Rat:
     def __init__(self) -> None:
         self.due_us = NEVER
         """When it next moves a lever. Anything that it senses may change this."""
-        self.random = Random(0).random
+        self._seed(0)
+
+    def _seed(self, seed: int) -> None:
+        stream = Random(f"{seed}/rat")
+        self.random, self.gamma = stream.random, stream.gammavariate
 
     def enter(self, seed: int) -> None:
         """It is put into the box, in which all is off, for a new session."""
         self.due_us = NEVER
-        self.random = Random(f"{seed}/rat").random
+        self._seed(seed)
 
     def move(self) -> tuple[int, bool]:
         """At `due_us`: which lever, and whether it is now down."""

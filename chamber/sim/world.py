@@ -1,0 +1,59 @@
+"""A rat's model of the order of trials (Breton 2013, chapter 3).
+
+It looks back one trial and does not count, so a test trial that resembles a bracket misleads it.
+"""
+
+from collections import Counter
+from math import log10
+from typing import Literal
+
+from chamber.models.mountain import Mountain
+
+Kind = Literal["leading", "test", "trailing"]
+
+BRACKET_PRICE_S = 1
+ALIKE_COST = 0.15
+"""Subjective prices within this many log10 units feel the same."""
+ALIKE_INTENSITY = 0.1
+"""So do intensities within this share of the priming train's."""
+TRAINING = 2
+"""It comes as if it had seen so many triads, and on another protocol soon unlearns them."""
+
+
+class WorldModel:
+    def __init__(self, mountain: Mountain) -> None:
+        self.expected: Kind = "leading"
+        self._mountain = mountain
+        self._last: Kind | None = None
+        self._follows: dict[Kind, Counter[Kind]] = {
+            "leading": Counter({"test": TRAINING}),
+            "test": Counter({"trailing": TRAINING}),
+            "trailing": Counter({"leading": TRAINING}),
+        }
+
+    def enter(self) -> None:
+        self.expected, self._last = "leading", None
+
+    def _dearer(self, price_s: float) -> float:
+        return log10(self._mountain.cost_s(price_s) / self._mountain.cost_s(BRACKET_PRICE_S))
+
+    def _kind(self, intensity: float, best: float, price_s: float) -> Kind:
+        if abs(self._dearer(price_s)) > ALIKE_COST:
+            return "test"
+        if intensity > (1 - ALIKE_INTENSITY) * best:
+            return "leading"
+        return "trailing" if intensity < ALIKE_INTENSITY * best else "test"
+
+    def remember(
+        self, intensity: float | None, best: float, price_s: float | None, held_s: float
+    ) -> None:
+        """A trial has ended. One that showed nothing of itself is taken to be as expected."""
+        kind: Kind | None = None
+        if intensity is not None and price_s:
+            kind = self._kind(intensity, best, price_s)
+        elif self._dearer(max(price_s or held_s, BRACKET_PRICE_S)) > ALIKE_COST:
+            kind = "test"
+        if kind and self._last:
+            self._follows[self._last][kind] += 1
+        self._last = kind or self.expected
+        self.expected = self._follows[self._last].most_common(1)[0][0]
