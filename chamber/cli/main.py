@@ -209,6 +209,15 @@ def phase(
 @app.command()
 def replay(
     paths: opt.Paths,
+    protocol: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Play the inputs against this, not the stored plan."),
+    ] = None,
+    assignments: opt.Set = None,
+    as_json: opt.Json = False,
+    junit: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a JUnit XML report.")
+    ] = None,
     trust: Annotated[
         bool,
         typer.Option("--trust-script", help="Run a Python task's code as the session stored it."),
@@ -216,11 +225,16 @@ def replay(
 ) -> None:
     """Check that each log's inputs reproduce the rest of it.
 
-    Example: chamber replay data/DE15
+    \b
+    Examples:
+      chamber replay data/DE15
+      chamber replay golden --protocol mine.yaml --junit replay.xml
     """
     from chamber.cli.replay import replay_all
+    from chamber.session.replan import edit_of
 
-    raise typer.Exit(replay_all(paths, trust))
+    edit = edit_of(protocol, assignments or ())
+    raise typer.Exit(replay_all(paths, edit, trust, as_json, junit))
 
 
 def main() -> None:

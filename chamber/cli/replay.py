@@ -1,26 +1,109 @@
 """`chamber replay`."""
 
+import json
+import re
+from collections import Counter
 from pathlib import Path
+from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
-from chamber.cli.console import say
-from chamber.events import EVENTS, Row, line
+from chamber.cli.console import complain, say
+from chamber.events import COLUMNS, EVENTS, Row, line
 from chamber.record.folder import find
-from chamber.session.replay import replay
+from chamber.session.replan import Edit
+from chamber.session.replays import Checked, check_all
+
+_NOT_XML = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def _shown(row: Row | None) -> str:
     return " ".join(line(*row).split()) if row else "nothing more"
 
 
-def replay_all(paths: list[Path], trust: bool) -> int:
-    status = 0
-    for recording in find(paths):
-        verdict = replay(recording, trust=trust)
-        if verdict.same:
-            cut = "" if verdict.finished else ", as far as the log goes: it has no last row"
-            say(f"{recording.folder}: all {verdict.rows} rows replay{cut}")
-        else:
-            status = 1
-            say(f"{recording.folder / EVENTS}:{verdict.rows + 2}: this row differs", "red")
-            say(f"  logged:   {_shown(verdict.logged)}\n  replayed: {_shown(verdict.replayed)}")
-    return status
+def _words(checked: Checked) -> str:
+    folder, verdict = checked.folder, checked.verdict
+    if not verdict:
+        return checked.error or f"{folder}: skipped: it was imported, so it has no plan to replay"
+    if verdict.same:
+        cut = "" if verdict.finished else ", as far as the log goes: it has no last row"
+        return f"{folder}: all {verdict.rows} rows replay{cut}"
+    return "\n".join(
+        (
+            f"{folder / EVENTS}:{checked.line}: this row differs",
+            *(f"  both:     {_shown(row)}" for row in verdict.before),
+            f"  logged:   {_shown(verdict.logged)}",
+            f"  replayed: {_shown(verdict.replayed)}",
+        )
+    )
+
+
+def _fields(row: Row | None) -> dict[str, object] | None:
+    return dict(zip(COLUMNS, (row.time_us / 1000, *row[1:]), strict=True)) if row else None
+
+
+def _record(checked: Checked) -> dict[str, object]:
+    verdict, difference = checked.verdict, None
+    if verdict and not verdict.same:
+        difference = {
+            "line": checked.line,
+            "before": [_fields(row) for row in verdict.before],
+            "logged": _fields(verdict.logged),
+            "replayed": _fields(verdict.replayed),
+        }
+    return {
+        "path": str(checked.folder),
+        "subject": checked.subject,
+        "result": checked.result,
+        "same": verdict and verdict.same,
+        "rows": verdict and verdict.rows,
+        "finished": verdict and verdict.finished,
+        "difference": difference,
+        "error": checked.error,
+    }
+
+
+def _write_junit(path: Path, found: list[Checked]) -> None:
+    counts, root = Counter(checked.result for checked in found), Element("testsuites")
+    suite = SubElement(
+        root,
+        "testsuite",
+        name="chamber replay",
+        tests=str(len(found)),
+        failures=str(counts["different"]),
+        errors=str(counts["error"]),
+        skipped=str(counts["skipped"]),
+    )
+    for checked in found:
+        subject, name, words = (
+            _NOT_XML.sub("?", text)
+            for text in (checked.subject or "unknown", str(checked.folder), _words(checked))
+        )
+        case = SubElement(suite, "testcase", classname=subject, name=name)
+        if checked.result != "same":
+            tag = "failure" if checked.result == "different" else checked.result
+            SubElement(case, tag, message=words.partition("\n")[0]).text = words
+    indent(root)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    ElementTree(root).write(path, encoding="utf-8", xml_declaration=True)
+
+
+def replay_all(
+    paths: list[Path], edit: Edit | None, trust: bool, as_json: bool, junit: Path | None
+) -> int:
+    found = []
+    for checked in check_all(find(paths), edit, trust):
+        found.append(checked)
+        if checked.error:
+            complain(checked.error)
+        elif not as_json:
+            say(_words(checked), "red" if checked.result == "different" else None)
+    counts = Counter(checked.result for checked in found)
+    if as_json:
+        print(json.dumps([_record(checked) for checked in found], indent=1))
+    elif len(found) > 1:
+        say(
+            f"{len(found)} sessions: {counts['same']} the same, {counts['different']} different, "
+            f"{counts['error']} could not be replayed, {counts['skipped']} skipped"
+        )
+    if junit:
+        _write_junit(junit, found)
+    return 2 if counts["error"] else 1 if counts["different"] else 0

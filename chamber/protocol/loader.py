@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +14,10 @@ from chamber.protocol.fields import plain, validate
 from chamber.protocol.parameters import ESTIMATES, SUBJECT_VALUES, Parameters
 from chamber.protocol.phases import PhaseSection, Stage, StudyProtocol, Until
 from chamber.protocol.schema import FreeOperantProtocol, SeriesProtocol, Task, TriadsProtocol
+from chamber.protocol.script import SHIPPED as SHIPPED
 from chamber.protocol.script import ScriptProtocol
 from chamber.protocol.subject import SubjectFile
 
-SHIPPED = Path(str(files("chamber_protocols")))
 TASKS: dict[str, type[Task]] = {
     "triads": TriadsProtocol,
     "series": SeriesProtocol,
@@ -89,11 +88,12 @@ def _phase(path: Path, tree: Map, found: list[str], subject: SubjectFile, values
         cause = f"task: '{task[:60]}' is not known" if isinstance(task, Text) else "task is missing"
         hint = suggest(task if isinstance(task, Text) else "", TASKS)
         raise InputError(*found, f"{filled.where_is('task')}: {cause}: {hint}")
+    text = plain(filled)
     if isinstance(script := filled.get("script"), Text):
         filled["script"] = Text.at(str(path.parent.resolve() / script), script.where)
     model = validate(TASKS[task.lower()], filled, found, subject.ceiling)
     lacking = tuple(parameters.lacking)
-    return Phase(path.stem, model, plain(filled), parameters.in_force(), lacking)
+    return Phase(path.stem, model, text, parameters.in_force(), lacking)
 
 
 def _unknown(values: Values, known: set[str]) -> list[str]:

@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import re
+from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -17,6 +18,8 @@ from chamber.protocol.limits import Ceiling
 from chamber.protocol.schema import Task, blame
 from chamber.protocol.sections import Stop
 from chamber.stimulation import Train
+
+SHIPPED = Path(str(files("chamber_protocols")))
 
 Channel = Literal[
     "lever_left", "lever_right", "extend_left", "extend_right",
@@ -83,4 +86,7 @@ class ScriptProtocol(Task):
         for name, value in self.settings.items():
             with blame("settings", name):
                 settings[name] = _typed(value)
-        return plan.Script(self.script, self._source(), train, tuple(self.channels), settings)
+        # A shipped script goes by its name, since each installation keeps it somewhere else.
+        path = Path(self.script)
+        file = path.name if path.parent == SHIPPED.resolve() else self.script
+        return plan.Script(file, self._source(), train, tuple(self.channels), settings)

@@ -11,10 +11,23 @@ from pydantic import TypeAdapter, ValidationError
 from chamber.errors import InputError
 from chamber.events import Origin
 from chamber.protocol.document import read_bytes
-from chamber.protocol.plan import Part, Settings
+from chamber.protocol.plan import Part, Settings, Standing
 
 FORMAT = 1
 MAX_BYTES = 32 << 20
+
+
+@dataclass(frozen=True)
+class Given:
+    """What the protocol was resolved with, so that an edited one can be resolved in its place."""
+
+    subject: dict[str, Any]
+    """The subject file as it was written, with nothing rounded."""
+    values: dict[str, Any]
+    """Those of --set and of a day file."""
+    for_us: int | None
+    standing: Standing
+    """As the session before left it."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +46,7 @@ class Header:
     settings: Settings | None
     parts: tuple[Part, ...]
     extras: dict[str, Any] = field(default_factory=dict)
+    given: Given | None = None
 
     @property
     def subject_id(self) -> str:

@@ -117,6 +117,11 @@ def parts_of_session(
     return (part,)
 
 
+def time_limit_us(study: Study, parts: tuple[Part, ...], for_us: int | None) -> int | None:
+    own_us = study.phases[parts[0].standing.phase - 1].task.limit_us
+    return min(filter(None, (for_us, own_us)), default=None)
+
+
 def describe(course: list[Stage], standing: Standing) -> str:
     """Where the next session will begin."""
     standing = advanced(course, standing)

@@ -2,13 +2,14 @@
 
 import secrets
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
 from chamber import __version__
 from chamber.errors import InputError
 from chamber.events import Origin
+from chamber.protocol.fields import plain
 from chamber.protocol.limits import Ceiling, Limits
 from chamber.protocol.loader import Study, Values, load_study
 from chamber.protocol.parameters import settings
@@ -16,9 +17,9 @@ from chamber.protocol.plan import Plan, Settings, channels_of, trains_of, trials
 from chamber.protocol.rig import RigFile, load_rig
 from chamber.protocol.stimulators import Gated
 from chamber.protocol.subject import SubjectFile, load_subject
-from chamber.record.header import FORMAT, Header
+from chamber.record.header import FORMAT, Given, Header
 from chamber.record.history import standing_of
-from chamber.session.phases import parts_of_session
+from chamber.session.phases import parts_of_session, time_limit_us
 from chamber.units import number
 
 
@@ -27,6 +28,7 @@ class Inputs:
     study: Study
     subject: SubjectFile
     rig: RigFile | None
+    values: Values = field(default_factory=dict)
 
 
 def _check_fit(inputs: Inputs, rig: RigFile) -> None:
@@ -61,7 +63,7 @@ def load_inputs(
     rig = load_rig(rig_path) if rig_path else None
     subject = load_subject(subject_path, rig.ceiling if rig else Ceiling(Limits()))
     overrides = {**(values or {}), **settings(assignments)}
-    inputs = Inputs(load_study(protocol, subject, overrides, beside), subject, rig)
+    inputs = Inputs(load_study(protocol, subject, overrides, beside), subject, rig, overrides)
     if rig:
         _check_fit(inputs, rig)
     return inputs
@@ -83,7 +85,6 @@ def prepare(inputs: Inputs, origin: Origin, seed: int, for_us: int | None, data:
     standing = standing_of(data, subject.id, study.name, origin)
     parts = parts_of_session(study, standing, ceiling, seed)
     phases = [study.phases[part.standing.phase - 1] for part in parts]
-    limits_us = [limit_us for limit_us in (for_us, phases[0].task.limit_us) if limit_us]
     rig, trains = inputs.rig.rig if inputs.rig else None, trains_of(*(part.plan for part in parts))
     dial = bool(rig and trains and isinstance(rig.stimulator, Gated))
     if greedy := [train for train in trains if train.charge_uc > subject.charge_cap_uc]:
@@ -106,7 +107,7 @@ def prepare(inputs: Inputs, origin: Origin, seed: int, for_us: int | None, data:
         rig=rig.model_dump(by_alias=True, exclude_none=True) if rig else None,
         seed=seed,
         settings=Settings(
-            limit_us=min(limits_us, default=None),
+            limit_us=time_limit_us(study, parts, for_us),
             current_ua=min(t.current_ua for t in trains) if dial else subject.current_ua,
             max_current_ua=subject.highest_current_ua,
             max_frequency_hz=subject.max_frequency_hz,
@@ -119,4 +120,10 @@ def prepare(inputs: Inputs, origin: Origin, seed: int, for_us: int | None, data:
             ttl=tuple(rig.ttl) if rig else (),
         ),
         parts=parts,
+        given=Given(
+            plain(inputs.subject.tree),
+            {name: plain(node) for name, node in inputs.values.items()},
+            for_us,
+            standing,
+        ),
     )

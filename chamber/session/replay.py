@@ -1,7 +1,6 @@
 """Feeds a log's input rows to the model board, and compares every row that comes out."""
 
 import asyncio
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,9 +14,10 @@ from chamber.protocol.script import read_script
 from chamber.record.folder import HEADER, Recording
 from chamber.record.header import Header
 from chamber.session.conduct import Conductor
-from chamber.units import NEVER
+from chamber.units import MINUTE, NEVER
 
 _EDGES = ("lever_down", "lever_up")
+CONTEXT_ROWS = 3
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,8 @@ class Verdict:
     logged: Row | None = None
     replayed: Row | None = None
     """With `logged`, the first pair that differs. None is the end of either."""
+    before: tuple[Row, ...] = ()
+    """The last few that agreed, if a pair differs."""
 
     @property
     def same(self) -> bool:
@@ -41,17 +43,20 @@ class _Stop(BaseException):
 
 
 class ReplayBoard(Mailbox):
-    def __init__(self, recording: Recording) -> None:
+    def __init__(self, rows: list[Row], limit_us: int | None) -> None:
         super().__init__()
+        # In another plan, a `missed` row may name the very command that would end the session.
+        last_us = rows[-1].time_us if rows else 0
+        self._horizon_us = max(last_us, limit_us) + MINUTE if limit_us else NEVER - 1
         self._model = Model(0, lambda time_us, effect: None)
         self._arrivals = {
             row.values.get("command"): row.time_us if row.event == "late" else NEVER
-            for row in recording.rows()
+            for row in rows
             if row.event in ("late", "missed")
         }
-        self._inputs: Iterator[Row] = (
+        self._inputs = (
             row
-            for row in recording.rows()
+            for row in rows
             if row.event in HOST_INPUTS or (row.event in _EDGES and row.channel in LEVERS)
         )
         self._input = next(self._inputs, None)
@@ -71,7 +76,10 @@ class ReplayBoard(Mailbox):
         model = self._model
         while not model.reports:
             row = self._input
-            due_us = NEVER - 1 if row is None else -1 if row.detail == "already=1" else row.time_us
+            if row is None:
+                due_us = self._horizon_us
+            else:
+                due_us = -1 if row.detail == "already=1" else row.time_us
             if model.due_us <= due_us:
                 model.tick()
                 continue
@@ -114,7 +122,8 @@ def replay(recording: Recording, header: Header | None = None, trust: bool = Fal
                 f"{recording.folder / HEADER}: replay would run the Python stored here, which is "
                 f"not what {part.plan.file} holds now: read it, then add --trust-script"
             )
-    logged = recording.rows()
+    rows = list(recording.rows())
+    board, logged = ReplayBoard(rows, header.settings.limit_us), iter(rows)
     expected, agreed = next(logged, None), 0
 
     def compare(time_us: int, event: str, channel: str, detail: str) -> None:
@@ -125,9 +134,13 @@ def replay(recording: Recording, header: Header | None = None, trust: bool = Fal
 
     async def run() -> Verdict:
         try:
-            await Conductor(header, ReplayBoard(recording), compare).run()
+            await Conductor(header, board, compare).run()
         except _Stop as stop:
-            return Verdict(agreed, False, expected, expected and stop.replayed)
-        return Verdict(agreed, True, expected)
+            replayed = expected and stop.replayed
+        else:
+            replayed = None
+        finished = bool(rows) and rows[-1].event == "session_end"
+        before = rows[max(0, agreed - CONTEXT_ROWS) : agreed] if expected else []
+        return Verdict(agreed, finished, expected, replayed, tuple(before))
 
     return asyncio.run(run())
