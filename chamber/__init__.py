@@ -1,3 +1,22 @@
 """A real-time operant-chamber controller and data logger."""
 
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from chamber.analysis.dataset import Dataset
+
 __version__ = "0.1.0"
+
+
+def load(path: str | PathLike[str], *more: str | PathLike[str]) -> "Dataset":
+    """Sessions as tables: `sessions`, `trials`, `encounters`, `activities` and `events`.
+
+    Each path is a session, or a folder with sessions anywhere below it, and each table goes
+    straight into `pandas.DataFrame`.
+    """
+    from chamber.analysis.dataset import Dataset
+    from chamber.record.folder import find
+
+    return Dataset(find(map(Path, (path, *more))))

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from chamber.analysis.trials import trials_in
+from chamber.analysis.trials import Parsed
 from chamber.errors import InputError
 from chamber.protocol.plan import Standing
 from chamber.record.history import standing_of
@@ -16,7 +16,7 @@ from tests.support import SUBJECT, command, paw, sessions_in, simulate, write
 
 
 def complete_tests(data):
-    trials = [trial for session in sessions_in(data) for trial in trials_in(session.rows())]
+    trials = [trial for session in sessions_in(data) for trial in Parsed(session.rows()).trials]
     return [t.values for t in trials if t.complete and t.values["kind"] == "test"]
 
 
@@ -25,7 +25,7 @@ def test_a_survey_of_84_is_finished_across_days(tmp_path):
     assert command("simulate", "probability-discounting", *options).returncode == 0
     first = [values for values in complete_tests(tmp_path) if values["survey"] == "1"]
     assert sorted(int(values["point"]) for values in first) == list(range(1, 85))
-    openings = [trials_in(s.rows())[0].values["kind"] for s in sessions_in(tmp_path)]
+    openings = [Parsed(s.rows()).trials[0].values["kind"] for s in sessions_in(tmp_path)]
     assert openings == ["leading"] * 8
 
 

@@ -1,10 +1,10 @@
 """What is printed when a session has ended."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from pathlib import Path
 from statistics import fmean
 
-from chamber.analysis.trials import Trial, trials_in
+from chamber.analysis.trials import Parsed, Trial
 from chamber.cli.console import complain, say, show
 from chamber.record.folder import Recording
 from chamber.record.history import standing_of
@@ -32,13 +32,13 @@ def _point(trial: Trial) -> tuple[str, float, float, float]:
 def _allocation(trials: list[Trial]) -> None:
     points = defaultdict(list)
     for trial in trials:
-        if trial.complete and trial.time_allocation is not None:
+        if trial.complete and trial.clock_us:
             points[_point(trial)].append(trial)
     rows = []
     for (name, probability, price_s, frequency_hz), alike in sorted(
         points.items(), key=lambda item: ("sweep" not in item[1][0].values, item[0])
     ):
-        share = fmean(trial.time_allocation or 0 for trial in alike)
+        share = fmean(trial.allocation() or 0 for trial in alike)
         rows.append(
             (
                 name,
@@ -58,8 +58,8 @@ def _allocation(trials: list[Trial]) -> None:
 def summarise(result: Result, brief: bool = False) -> None:
     recording, ending = Recording(result.folder), result.ending
     header = recording.header
-    counts = Counter(row.event for row in recording.rows())
-    trials = trials_in(recording.rows())
+    parsed = Parsed(recording.rows())
+    counts, trials = parsed.counts, parsed.trials
     if not brief:
         _allocation(trials)
         say()

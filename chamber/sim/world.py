@@ -3,7 +3,6 @@
 It looks back one trial and does not count, so a test trial that resembles a bracket misleads it.
 """
 
-from collections import Counter
 from math import log10
 from typing import Literal
 
@@ -16,23 +15,24 @@ ALIKE_COST = 0.15
 """Subjective prices within this many log10 units feel the same."""
 ALIKE_INTENSITY = 0.1
 """So do intensities within this share of the priming train's."""
-TRAINING = 2
-"""It comes as if it had seen so many triads, and on another protocol soon unlearns them."""
+FOLLOWS: dict[Kind, Kind] = {"leading": "test", "test": "trailing", "trailing": "leading"}
+TRUST_RATE = 0.03
+LEAST_TRUST = 0.55
+"""It comes trained on triads, and drops the rule on a protocol where that is mostly wrong."""
 
 
 class WorldModel:
     def __init__(self, mountain: Mountain) -> None:
-        self.expected: Kind = "leading"
         self._mountain = mountain
-        self._last: Kind | None = None
-        self._follows: dict[Kind, Counter[Kind]] = {
-            "leading": Counter({"test": TRAINING}),
-            "test": Counter({"trailing": TRAINING}),
-            "trailing": Counter({"leading": TRAINING}),
-        }
+        self._predicted: Kind = "leading"
+        self._trust = 0.9
 
     def enter(self) -> None:
-        self.expected, self._last = "leading", None
+        self._predicted = "leading"
+
+    @property
+    def expected(self) -> Kind:
+        return self._predicted if self._trust > LEAST_TRUST else "test"
 
     def _dearer(self, price_s: float) -> float:
         return log10(self._mountain.cost_s(price_s) / self._mountain.cost_s(BRACKET_PRICE_S))
@@ -53,7 +53,6 @@ class WorldModel:
             kind = self._kind(intensity, best, price_s)
         elif self._dearer(max(price_s or held_s, BRACKET_PRICE_S)) > ALIKE_COST:
             kind = "test"
-        if kind and self._last:
-            self._follows[self._last][kind] += 1
-        self._last = kind or self.expected
-        self.expected = self._follows[self._last].most_common(1)[0][0]
+        if kind:
+            self._trust += TRUST_RATE * ((kind == self._predicted) - self._trust)
+        self._predicted = FOLLOWS[kind or self._predicted]
