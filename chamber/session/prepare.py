@@ -13,7 +13,7 @@ from chamber.protocol.fields import plain
 from chamber.protocol.limits import Ceiling, Limits
 from chamber.protocol.loader import Study, Values, load_study
 from chamber.protocol.parameters import settings
-from chamber.protocol.plan import Plan, Settings, channels_of, trains_of, trials_of
+from chamber.protocol.plan import Concurrent, Plan, Settings, channels_of, trains_of, trials_of
 from chamber.protocol.rig import RigFile, load_rig
 from chamber.protocol.stimulators import Gated
 from chamber.protocol.subject import SubjectFile, load_subject
@@ -71,6 +71,8 @@ def load_inputs(
 
 def default_rat(plan: Plan) -> str:
     """The model that knows how to work on this plan."""
+    if isinstance(plan, Concurrent):
+        return "matching"
     holds = [trial.schedule.kind == "hold" for trial in trials_of(plan)]
     return "mountain" if any(holds) else "pressing"
 

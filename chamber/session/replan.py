@@ -54,7 +54,10 @@ def _map(values: dict[str, Any], where: str) -> Map:
 def _owing_the_same(part: Part, stored: Sequence[Part]) -> Part:
     """A new list of tests would begin a new survey, which would hide where the edit tells."""
     for old in (old.standing for old in stored):
-        if old.owed and (old.phase, old.survey_size) == (part.standing.phase, part.standing.survey_size):
+        if old.owed and (old.phase, old.survey_size) == (
+            part.standing.phase,
+            part.standing.survey_size,
+        ):
             return replace(part, standing=old)
     return part
 
