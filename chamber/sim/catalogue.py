@@ -8,6 +8,7 @@ from chamber.errors import InputError, suggest
 from chamber.events import EVENTS
 from chamber.protocol import document
 from chamber.protocol.fields import validate
+from chamber.sim.matching import MatchingRatFile
 from chamber.sim.molecular import MolecularRatFile
 from chamber.sim.mountain import MountainRatFile
 from chamber.sim.parameters import RatFile
@@ -18,6 +19,7 @@ from chamber.sim.rat import Rat
 MODELS: dict[str, type[RatFile]] = {
     "mountain": MountainRatFile,
     "molecular": MolecularRatFile,
+    "matching": MatchingRatFile,
     "pressing": PressingRatFile,
 }
 
