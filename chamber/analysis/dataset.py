@@ -75,7 +75,7 @@ def _phases(recording: Recording, trials: list[Trial]) -> list[int]:
 
 
 def _trial(session_row: int, number: int, phase: int, trial: Trial) -> tuple[object, ...]:
-    values, first = trial.values, trial.encounters[0] if trial.encounters else None
+    values, first = trial.values, trial.first
     return (
         *(session_row, int(values.get("trial", number)), phase),
         *(values.get("kind", ""), values.get("sweep", ""), trial.lever),
@@ -83,7 +83,7 @@ def _trial(session_row: int, number: int, phase: int, trial: Trial) -> tuple[obj
         *(float(values.get(name, nan)) for name in _PARAMETERS),
         *(trial.current_ua, trial.start_us / SECOND),
         *(trial.complete, trial.rewards, trial.omissions, trial.presses, trial.clock_us / SECOND),
-        *(or_nan(trial.allocation()), or_nan(trial.allocation(skip=1))),
+        *(or_nan(trial.allocation()), or_nan(trial.allocation(later=True))),
         or_nan(first.pause_us if first else None) / SECOND,
         bool(first and first.pause_censored),
     )

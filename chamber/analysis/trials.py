@@ -3,9 +3,9 @@
 Only the time for which a trial's lever is out counts: that is the trial clock.
 """
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from math import nan
 from typing import Literal, NamedTuple
 
@@ -55,24 +55,25 @@ class Trial:
     rewards: int = 0
     omissions: int = 0
     presses: int = 0
-    encounters: list[Encounter] = field(default_factory=list)
+    clock_us: int = 0
+    work_us: int = 0
+    first: Encounter | None = None
 
-    @property
-    def clock_us(self) -> int:
-        return sum(encounter.clock_us for encounter in self.encounters)
-
-    def allocation(self, skip: int = 0) -> float | None:
-        """Work over trial-clock time, leaving out the first `skip` encounters."""
-        counted = self.encounters[skip:]
-        clock_us = sum(encounter.clock_us for encounter in counted)
-        return sum(encounter.work_us for encounter in counted) / clock_us if clock_us else None
+    def allocation(self, later: bool = False) -> float | None:
+        """Work over trial-clock time; if `later`, without the first encounter."""
+        work_us, clock_us = self.work_us, self.clock_us
+        if later and self.first:
+            work_us, clock_us = work_us - self.first.work_us, clock_us - self.first.clock_us
+        return work_us / clock_us if clock_us else None
 
 
 class Parsed:
-    def __init__(self, rows: Iterable[Row], current_ua: float = nan) -> None:
+    def __init__(self, rows: Iterable[Row], current_ua: float = nan, brief: bool = False) -> None:
+        """If `brief`, encounters and activities are not kept."""
         self.trials: list[Trial] = []
-        self.encounters: list[Encounter] = []
-        self.activities: list[Activity] = []
+        self.encounters: deque[Encounter] = deque(maxlen=1 if brief else None)
+        self.activities: deque[Activity] = deque(maxlen=1 if brief else None)
+        self._opened = 0
         self.counts: Counter[str] = Counter()
         """Of every kind of row."""
         self.remarks: list[Row] = []
@@ -144,27 +145,28 @@ class Parsed:
             return
         self._go_in(time_us)
         trial.complete = complete
-        if (encounter := self._encounter) and not encounter.clock_us and len(trial.encounters) > 1:
-            self._drop_last_encounter(trial)
+        if (encounter := self._encounter) and not encounter.clock_us and encounter.number > 1:
+            self._drop_last_encounter()
         elif encounter:
-            encounter.end_us = time_us
+            self._settle(encounter, time_us)
             last = self.activities[-1]
             if last.kind != "hold" and last.censored and last.duration_us >= TAP_US:
                 self.activities[-1] = last._replace(kind="censored_bout")
         self._trial = self._lever = self._encounter = None
 
-    def _drop_last_encounter(self, trial: Trial) -> None:
-        trial.encounters.pop()
+    def _drop_last_encounter(self) -> None:
         self.encounters.pop()
-        while self.activities and self.activities[-1].encounter_row == len(self.encounters):
+        self._opened -= 1
+        while self.activities and self.activities[-1].encounter_row == self._opened:
             self.activities.pop()
 
     def _open(self, time_us: int) -> Encounter:
         trial = self._trial
         assert trial
-        number = len(trial.encounters) + 1
+        number = trial.rewards + trial.omissions + 1
         self._encounter = Encounter(len(self.trials) - 1, number, trial.rewards, time_us)
-        trial.encounters.append(self._encounter)
+        trial.first = trial.first or self._encounter
+        self._opened += 1
         self.encounters.append(self._encounter)
         return self._encounter
 
@@ -173,7 +175,7 @@ class Parsed:
             return
         encounter = self._encounter or self._open(time_us)
         self._out, self._counted_us = True, time_us
-        self._began_us, self._began_in = time_us, len(self.encounters) - 1
+        self._began_us, self._began_in = time_us, self._opened - 1
         if self._lever in self._down and encounter.pause_us is None:
             encounter.pause_us = 0
             self.activities.append(Activity(self._began_in, "pause", time_us, 0, False, True))
@@ -193,7 +195,13 @@ class Parsed:
             if self._out and self._lever in self._down:
                 self._count_hold(encounter, time_us)
             encounter.outcome = "reward" if rewarded else "omission"
-            encounter.end_us, self._encounter = time_us, None
+            self._settle(encounter, time_us)
+
+    def _settle(self, encounter: Encounter, time_us: int) -> None:
+        trial = self.trials[-1]
+        trial.clock_us += encounter.clock_us
+        trial.work_us += encounter.work_us
+        encounter.end_us, self._encounter = time_us, None
 
     def _count_hold(self, encounter: Encounter, time_us: int) -> None:
         held_us, self._counted_us = time_us - self._counted_us, time_us
@@ -223,7 +231,7 @@ class Parsed:
             return
         self.activities.append(Activity(self._began_in, kind, began_us, spent_us, censored, first))
         self._began_us = self._counted_us = time_us
-        self._began_in = len(self.encounters) - 1
+        self._began_in = self._opened - 1
 
     def _edge(self, time_us: int, lever: str, down: bool) -> None:
         if down == (lever in self._down):
@@ -244,5 +252,5 @@ _REMARKS = frozenset(
 
 def allocation_of(rows: Iterable[Row]) -> float | None:
     """Of the last trial among these rows."""
-    trials = Parsed(rows).trials
+    trials = Parsed(rows, brief=True).trials
     return trials[-1].allocation() if trials else None

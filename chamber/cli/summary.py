@@ -58,7 +58,7 @@ def _allocation(trials: list[Trial]) -> None:
 def summarise(result: Result, brief: bool = False) -> None:
     recording, ending = Recording(result.folder), result.ending
     header = recording.header
-    parsed = Parsed(recording.rows())
+    parsed = Parsed(recording.rows(), brief=True)
     counts, trials = parsed.counts, parsed.trials
     if not brief:
         _allocation(trials)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from chamber.protocol.fields import AnyCase
-from chamber.sim.parameters import Exponent, PricedRatFile
+from chamber.sim.parameters import Exponent, PricedRatFile, SubjectivePrice
 from chamber.sim.rat import Rat
 from chamber.units import NEVER, SECOND
 
@@ -20,6 +20,9 @@ class PressingRatFile(PricedRatFile):
     """A rat for the schedules that count presses."""
 
     model: Annotated[Literal["pressing"], AnyCase] = "pressing"
+    subjective_price: SubjectivePrice | None = Field(
+        default_factory=SubjectivePrice, description="Or `none`."
+    )
     a: Exponent = Field(3, description="How sharply its rate follows payoff.")
 
     def rat(self) -> "PressingRat":

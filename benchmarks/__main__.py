@@ -1,0 +1,29 @@
+"""`python -m benchmarks`."""
+
+import importlib
+import tempfile
+from enum import Enum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from chamber.cli import console
+from chamber.cli.options import make_app
+
+app = make_app("")
+
+
+class Name(Enum):
+    simulation = "simulation"
+
+
+@app.command()
+def main(names: Annotated[list[Name] | None, typer.Argument()] = None) -> None:
+    """Run these benchmarks, or all of them."""
+    for name in names or Name:
+        with tempfile.TemporaryDirectory() as folder:
+            importlib.import_module(f"benchmarks.{name.value}").run(Path(folder))
+
+
+console.run(app)

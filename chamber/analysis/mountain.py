@@ -1,0 +1,252 @@
+"""Fitting the reward mountain, with its bootstrap (Breton 2013, sections 2.2.3 and 3.2.2)."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from math import log
+from typing import Any
+
+import numpy as np
+
+from chamber.analysis.surface import CEILING, FLOOR, SHARED, A, G, Surface
+from chamber.analysis.table import Column, Floats, Table
+from chamber.errors import InputError
+from chamber.models.mountain import Mountain
+from chamber.units import number
+
+APART = ("subject", "origin", "protocol", "phase", "current_ua", "drug")
+"""Trials that differ in any of these are fitted apart, unless the user says otherwise."""
+MAX_CELLS = 5000
+MAX_CONDITIONS = 50
+WIDEST_RATIO = 3
+"""A parameter is pinned down if its 95 % interval spans less than this factor."""
+WIDEST_SHARE = 0.4
+LEAST_NOISE = 0.02
+"""No rat repeats itself more closely, so a perfect fit of poor sweeps proves nothing."""
+LEAST_F = 6
+"""How much better than a flat surface a fit must be, as an F ratio."""
+
+Interval = tuple[float, float, float]
+"""2.5 %, median, 97.5 %."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    interval: Interval
+
+
+@dataclass
+class Condition:
+    labels: dict[str, Any]
+    """Its probability, and whatever else tells it from the fit's other conditions."""
+    trials: Table
+    fhm_hz: Estimate | None = None
+    """None, like any estimate here, if the data cannot pin it down."""
+    pe_s: Estimate | None = None
+    log10_fhm_shift: Interval | None = None
+    """From the first condition."""
+    log10_pe_shift: Interval | None = None
+    mountain: Mountain | None = None
+    """The best fit, whether or not it is pinned down. Its Pe includes the probability."""
+
+    @property
+    def name(self) -> str:
+        return described(self.labels)
+
+
+@dataclass
+class Fit:
+    labels: dict[str, Any]
+    conditions: list[Condition]
+    shared: dict[str, Estimate | None] = field(default_factory=dict)
+    r_squared: float | None = None
+    """Over cell means, weighted by their counts."""
+    aic: dict[str, float] = field(default_factory=dict)
+    messages: list[str] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return described(self.labels)
+
+
+def described(labels: dict[str, Any]) -> str:
+    forms = {"phase": "phase {}", "current_ua": "{} uA", "probability": "p = {}", "origin": "({})"}
+    words = (
+        forms.get(key, "{}").format(number(value) if isinstance(value, float) else value)
+        for key, value in labels.items()
+        if value is not None and (key, value) != ("origin", "real")
+    )
+    return ", ".join(words).replace(", (", " (") if labels else "all trials"
+
+
+class Cells:
+    """Trials by condition, frequency and price."""
+
+    def __init__(self, conditions: Sequence[Condition]) -> None:
+        trials = Table.joined([condition.trials for condition in conditions])
+        numbers = np.repeat(range(len(conditions)), [c.trials.size for c in conditions])
+        keys = np.column_stack([numbers, trials["frequency_hz"], trials["price_s"]])
+        places, cell, counts = np.unique(keys, axis=0, return_inverse=True, return_counts=True)
+        cell = cell.ravel()
+        self.condition, self.frequency_hz, self.price_s = places[:, 0].astype(int), *places.T[1:]
+        self.counts = counts.astype(float)
+        self.means: Floats = np.bincount(cell, trials["time_allocation"]) / counts
+        deviations = trials["time_allocation"] - self.means[cell]
+        self.within = float(deviations @ deviations)
+        self._deviations = np.split(
+            deviations[np.argsort(cell, kind="stable")], counts.cumsum()[:-1]
+        )
+
+    def surface(self, subjective: bool = False) -> Surface:
+        return Surface(self.frequency_hz, self.price_s, self.condition, subjective)
+
+    def resampled(self, count: int, misses: Floats, random: np.random.Generator) -> Floats:
+        """Cell means, from trials drawn with replacement within each cell.
+
+        Such means vary too little, by (n - 1) / n, which is put right here. A cell with one trial
+        would not vary at all, so it varies by its miss of the fitted surface, with a random sign.
+        """
+        drawn = np.empty((len(self.means), count))
+        for cell, deviations in enumerate(self._deviations):
+            if (n := len(deviations)) == 1:
+                drawn[cell] = misses[cell] * random.choice((-1, 1), count)
+                continue
+            for at in range(0, count, size := max(1, 10**6 // n)):
+                picks = random.integers(n, size=(min(size, count - at), n))
+                drawn[cell, at : at + size] = deviations[picks].mean(axis=1) * (n / (n - 1)) ** 0.5
+        return self.means + drawn.T
+
+
+def _interval(draws: Floats) -> Interval:
+    low, median, high = np.percentile(draws, [2.5, 50, 97.5]).tolist()
+    return low, median, high
+
+
+def _pinned(surface: Surface, best: Floats, draws: Floats, counts: Floats, noise: float) -> Column:
+    """By the bootstrap and by the curvature both: a refit stays put along a flat direction."""
+    slopes = surface(best[None])[1][0]
+    curvature = (slopes * counts) @ slopes.T + 1e-9 * np.eye(surface.size)
+    errors = noise * np.sqrt(np.abs(np.diag(np.linalg.inv(curvature))))
+    low, high = np.percentile(draws, [2.5, 97.5], axis=0)
+    widest = np.full(surface.size, log(WIDEST_RATIO))
+    widest[[FLOOR, CEILING]] = WIDEST_SHARE
+    inside = (best > surface.bounds[0]) & (best < surface.bounds[1])
+    inside[[FLOOR, CEILING]] = True
+    pinned: Column = inside & (np.maximum(high - low, 2 * 1.96 * errors) < widest)
+    return pinned
+
+
+def _fit(fit: Fit, resamples: int, seed: int, subjective: bool) -> None:
+    cells = Cells(fit.conditions)
+    if len(cells.means) > MAX_CELLS or len(fit.conditions) > MAX_CONDITIONS:
+        raise InputError(
+            f"{fit.name}: a fit takes at most {MAX_CONDITIONS} conditions, and {MAX_CELLS} "
+            "combinations of condition, frequency and price"
+        )
+    surface, trials = cells.surface(subjective), cells.counts.sum()
+    if (spare := len(cells.means) - surface.size) < 2:
+        fit.messages.append(
+            f"{len(cells.means)} combinations of frequency and price cannot pin down "
+            f"{surface.size} parameters: run more of the survey"
+        )
+        return
+    best, cost = surface.fit(cells.means, cells.counts)
+    forms = {"subjective_price" if subjective else "objective_price": (surface.size, cost)}
+    if subjective:
+        forms["objective_price"] = (
+            surface.size - 2,
+            cells.surface().fit(cells.means, cells.counts)[1],
+        )
+    for form, (size, misfit) in forms.items():
+        fit.aic[form] = trials * log(max(misfit + cells.within, 1e-12) / trials) + 2 * (size + 1)
+    noise = max(LEAST_NOISE, ((cost + cells.within) / (trials - surface.size)) ** 0.5)
+    total = (cells.means - np.average(cells.means, weights=cells.counts)) ** 2 @ cells.counts
+    if (
+        best[CEILING] - best[FLOOR] < 0.1
+        or (total - cost) / (surface.size - 1) < LEAST_F * noise**2
+    ):
+        fit.messages.append(
+            "time allocation does not clearly rise with frequency or fall with price, "
+            "so there is no mountain to fit"
+        )
+        return
+    fit.r_squared = 1 - cost / total
+    misses = (cells.means - surface.values(best[None])[0]) * (len(cells.means) / spare) ** 0.5
+    resampled = cells.resampled(resamples, misses, np.random.default_rng(seed))
+    draws = surface.refit(best, resampled, cells.counts)
+    _report(fit, best, draws, _pinned(surface, best, draws, cells.counts, noise), subjective)
+
+
+def _report(fit: Fit, best: Floats, draws: Floats, pinned: Column, subjective: bool) -> None:
+    values, natural = np.exp(best), np.exp(draws)
+    values[[FLOOR, CEILING]], natural[:, [FLOOR, CEILING]] = best[:2], draws[:, :2]
+
+    def estimate(place: int) -> Estimate | None:
+        return (
+            Estimate(float(values[place]), _interval(natural[:, place])) if pinned[place] else None
+        )
+
+    def shift(place: int, origin: int) -> Interval | None:
+        both = place != origin and pinned[place] and pinned[origin]
+        return _interval((draws[:, place] - draws[:, origin]) / log(10)) if both else None
+
+    places = {"a": A, "g": G, "floor": FLOOR, "ceiling": CEILING}
+    places |= {"least_price_s": -2, "bend_s": -1} if subjective else {}
+    fit.shared = {name: estimate(place) for name, place in places.items()}
+    if loose := [name for name, found in fit.shared.items() if not found]:
+        fit.messages.append(f"the data cannot pin down {', '.join(loose)}")
+    for count, condition in enumerate(fit.conditions):
+        fhm, pe = SHARED + 2 * count, SHARED + 2 * count + 1
+        if unvaried := [n for n in ("frequency_hz", "price_s") if np.ptp(condition.trials[n]) == 0]:
+            pinned[[fhm, pe]] = False
+        condition.fhm_hz, condition.pe_s = estimate(fhm), estimate(pe)
+        condition.log10_fhm_shift, condition.log10_pe_shift = (
+            shift(fhm, SHARED),
+            shift(pe, SHARED + 1),
+        )
+        shape = {name: float(values[place]) for name, place in places.items()}
+        condition.mountain = Mountain(float(values[fhm]), float(values[pe]), **shape)
+        if loose := [name for name, place in (("Fhm", fhm), ("Pe", pe)) if not pinned[place]]:
+            why = (
+                f"every trial has the same {unvaried[0].split('_')[0]}"
+                if unvaried
+                else "run more surveys, or aim the sweeps so that each goes from ceiling to floor"
+            )
+            fit.messages.append(
+                f"{condition.name}: the data cannot pin down {' or '.join(loose)}: {why}"
+            )
+
+
+def _conditions(trials: Table, by: Sequence[str]) -> list[Condition]:
+    """The first is the baseline: the earliest phase, no drug (or the first met), and no risk."""
+
+    def order(condition: Condition) -> list[Any]:
+        labels = condition.labels
+        ranks = [
+            (labels[n] or 0, 0)
+            if n in ("phase", "current_ua")
+            else (bool(labels[n]), met[n][labels[n]])
+            for n in by
+        ]
+        return [*ranks, -labels["probability"]]
+
+    met = {n: {labels[n]: rows[0] for labels, rows in trials.groups(n)} for n in by}
+    groups = trials.groups(*by, "probability")
+    return sorted((Condition(labels, trials.take(rows)) for labels, rows in groups), key=order)
+
+
+def fit_mountains(
+    trials: Table,
+    by: Sequence[str] = (),
+    pool: Collection[str] = (),
+    resamples: int = 1000,
+    seed: int = 0,
+    subjective: bool = False,
+) -> list[Fit]:
+    """Each value of the columns in `by` gets an Fhm and a Pe of its own, as each probability does.
+    Differences in the columns in `pool` are ignored."""
+    fits = []
+    for labels, rows in trials.groups(*(n for n in APART if n not in by and n not in pool)):
+        fits.append(Fit(labels, _conditions(trials.take(rows), by)))
+        _fit(fits[-1], resamples, seed, subjective)
+    return fits

@@ -1,0 +1,99 @@
+"""The test trials to which a mountain is fitted, from sessions or from a table."""
+
+from collections.abc import Sequence
+from math import nan
+from pathlib import Path
+
+import numpy as np
+
+from chamber.analysis.dataset import Dataset
+from chamber.analysis.table import Table
+from chamber.errors import InputError, suggest
+from chamber.events import EVENTS
+from chamber.record.delimited import Record, read_table
+from chamber.record.folder import HEADER, find
+
+MEASURES = ("frequency_hz", "price_s", "probability", "time_allocation")
+KINDS: dict[str, type] = {
+    **dict.fromkeys(("subject", "origin", "protocol", "drug"), str),
+    **{"phase": int, "current_ua": float},
+    **dict.fromkeys(MEASURES, float),
+}
+_ALSO_CALLED = {
+    "subject": ("subject", "subject_id", "rat", "rat_id", "animal", "animal_id"),
+    "current_ua": ("current_ua", "current"),
+}
+_TRUTH = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
+_KINDS_OF_TRIAL = ("test", "leading", "trailing", "series", "free")
+
+
+def usable(trials: Table) -> Table:
+    """The complete trials that have a price, a frequency, and one current throughout."""
+    known = [np.isfinite(trials[name]) for name in (*MEASURES, "current_ua")]
+    return trials.take(trials["complete"] & np.logical_and.reduce(known))
+
+
+def tested(trials: Table) -> Table:
+    return usable(trials.take(trials["kind"] == "test"))
+
+
+def _column(record: Record, name: str) -> str | None:
+    return next((n for n in _ALSO_CALLED.get(name, (name,)) if n in record.cells), None)
+
+
+def _is_wanted(record: Record) -> bool:
+    """So that what `analyze trials --csv` wrote can be read back."""
+    kind, complete = (
+        record.cells.get(n, d).lower() for n, d in (("kind", "test"), ("complete", "1"))
+    )
+    if kind not in _KINDS_OF_TRIAL:
+        raise InputError(f"{record.where}: kind: '{kind[:40]}': {suggest(kind, _KINDS_OF_TRIAL)}")
+    if complete not in _TRUTH:
+        raise InputError(f"{record.where}: complete: '{complete[:40]}' must be 1 or 0")
+    return kind == "test" and _TRUTH[complete]
+
+
+def _observation(record: Record, path: Path, spellings: dict[str, str]) -> list[object]:
+    def label(name: str, otherwise: str) -> str:
+        if not (column := _column(record, name)):
+            return otherwise
+        if not (text := record.cells[column]) and name == "subject":
+            raise InputError(f"{record.where}: {column} is empty")
+        return spellings.setdefault(text.casefold(), text)
+
+    frequency_hz, price_s, probability, allocation = map(record.number, MEASURES)
+    for name, fits, wanted in (
+        ("frequency_hz", 1e-3 <= frequency_hz <= 1e5, "from 0.001 to 100000"),
+        ("price_s", 1e-6 <= price_s <= 1e6, "more than 0, and at most a million"),
+        ("probability", 0 < probability <= 1, "more than 0 and at most 1, not a percentage"),
+        ("time_allocation", 0 <= allocation <= 1, "from 0 to 1, not a percentage"),
+    ):
+        if not fits:
+            raise InputError(f"{record.where}: {name}: {record.cells[name]} must be {wanted}")
+    phase = record.number("phase") if "phase" in record.cells else 1
+    if phase % 1 or not 0 <= phase < 1e6:
+        raise InputError(f"{record.where}: phase: {record.cells['phase']} is not a phase's number")
+    current = _column(record, "current_ua")
+    return [
+        *(label("subject", path.stem), *(label(n, "") for n in ("origin", "protocol", "drug"))),
+        *(phase, record.number(current) if current else nan),
+        *(frequency_hz, price_s, probability, allocation),
+    ]
+
+
+def read_observations(paths: Sequence[Path]) -> Table:
+    """Any file but a session's own is taken for a table."""
+    files = [path for path in paths if path.is_file() and path.name not in (EVENTS, HEADER)]
+    spellings: dict[str, str] = {}
+    rows = [
+        _observation(record, path, spellings)
+        for path in dict.fromkeys(files)
+        for record in read_table(path, MEASURES)
+        if _is_wanted(record)
+    ]
+    tables = [Table.of(KINDS, rows)]
+    if folders := [path for path in paths if path not in files]:
+        tables.append(tested(Dataset(find(folders)).trials))
+    if not (table := Table.joined(tables)).size:
+        raise InputError(f"{', '.join(map(str, paths))}: there are no complete test trials to fit")
+    return table

@@ -1,0 +1,57 @@
+"""The forms in which an analysis is printed."""
+
+import dataclasses
+import json
+import math
+import sys
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from chamber.cli import console
+
+if TYPE_CHECKING:
+    from chamber.analysis.table import Table
+
+Csv = Annotated[bool, typer.Option("--csv", help="Print CSV, for a spreadsheet.")]
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, str | int | None):
+        return value
+    if dataclasses.is_dataclass(value):
+        return _plain(vars(value))
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    return _plain(value.tolist()) if hasattr(value, "tolist") else [*map(_plain, value)]
+
+
+def print_json(value: object) -> None:
+    """Dataclasses and arrays are taken apart, and a number that is not finite is null."""
+    print(json.dumps(_plain(value), allow_nan=False))
+
+
+def figure(value: float | None, form: str = ".3g") -> str:
+    return "-" if value is None or math.isnan(value) else f"{value:{form}}"
+
+
+def print_table(table: "Table", as_json: bool, as_csv: bool, shown: Mapping[str, str]) -> None:
+    """`shown` has the columns for people, each with its format."""
+    from chamber.record.delimited import write_csv
+
+    if as_json:
+        print(json.dumps(table.records()))
+    elif as_csv:
+        write_csv(sys.stdout, table, (record.values() for record in table.records()))
+    else:
+        rows = (
+            [
+                "" if record[name] is None else f"{record[name]:{form}}"
+                for name, form in shown.items()
+            ]
+            for record in table.records()
+        )
+        console.show((name.replace("_", " ") for name in shown), rows)

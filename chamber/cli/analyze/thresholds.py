@@ -1,0 +1,23 @@
+"""`chamber analyze thresholds`."""
+
+from chamber.cli import options as opt
+from chamber.cli.analyze.output import Csv, print_table
+from chamber.errors import InputError
+
+_SHOWN = {
+    **dict.fromkeys(("subject", "session", "drug", "series"), ""),
+    **{"current_ua": "g", "half_max_hz": ".1f", "max_rate_per_min": ".1f", "note": ""},
+}
+
+
+def thresholds(paths: opt.Paths, as_json: opt.Json = False, as_csv: Csv = False) -> None:
+    """The half-maximal frequency and the highest rate of each rate-frequency series.
+
+    Example: chamber analyze thresholds data/DE15
+    """
+    import chamber
+    from chamber.analysis.thresholds import thresholds
+
+    if not (table := thresholds(chamber.load(*paths).trials)).size:
+        raise InputError(f"{', '.join(map(str, paths))}: there is no rate-frequency series here")
+    print_table(table, as_json, as_csv, _SHOWN)
