@@ -1,5 +1,6 @@
 """The `chamber` command. Each command imports what it needs, so that all of them start quickly."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -40,6 +41,7 @@ def simulate(
     duration: opt.For = None,
     assignments: opt.Set = None,
     data: opt.Data = opt.DATA,
+    drug: opt.Drug = None,
 ) -> None:
     """Run a protocol on a simulated rat, in virtual time.
 
@@ -48,7 +50,7 @@ def simulate(
     from chamber.cli.simulate import simulate_sessions
     from chamber.session.prepare import load_inputs
 
-    inputs = load_inputs(protocol, subject, rig, assignments or ())
+    inputs = replace(load_inputs(protocol, subject, rig, assignments or ()), drug=drug)
     raise typer.Exit(simulate_sessions(inputs, rat, seed, sessions, opt.time_limit(duration), data))
 
 
@@ -67,6 +69,7 @@ def run(
     weight: Annotated[
         str | None, typer.Option(metavar="MASS", help='The rat\'s, such as "412 g".')
     ] = None,
+    drug: opt.Drug = None,
     note: Annotated[str | None, typer.Option(metavar="TEXT", help="Logged at the start.")] = None,
     on_alarm: Annotated[str | None, typer.Option(metavar="COMMAND", help="Run at alarms.")] = None,
     on_end: Annotated[str | None, typer.Option(metavar="COMMAND", help="Run at each end.")] = None,
@@ -98,12 +101,12 @@ def run(
     from chamber.session.prepare import load_inputs
 
     if day:
-        if protocol or rig or subject or weight:
-            raise InputError("--day: the file gives each box's protocol, rig, subject and weight")
+        if protocol or rig or subject or weight or drug:
+            raise InputError("--day: the file gives each protocol, rig, subject, weight and drug")
         plan, queues = load_bookings(day, assignments or ())
         on_alarm, on_end = on_alarm or plan.on_alarm, on_end or plan.on_end
     elif protocol and rig and subject:
-        inputs = load_inputs(protocol, subject, rig, assignments or ())
+        inputs = replace(load_inputs(protocol, subject, rig, assignments or ()), drug=drug)
         queues = [
             [Booking(inputs, weight_g=option(Weight, weight, "--weight") if weight else None)]
         ]
@@ -179,8 +182,9 @@ def schema(
     Example: chamber schema rig
     """
     from chamber.protocol.reference import reference_page, schema_text
+    from chamber.sim.catalogue import MODELS
 
-    print(reference_page() if reference else schema_text(kind.value), end="")
+    print(reference_page(*MODELS.values()) if reference else schema_text(kind.value), end="")
 
 
 @app.command()

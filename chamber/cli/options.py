@@ -32,6 +32,9 @@ Set = Annotated[
     typer.Option("--set", metavar="NAME=VALUE", help="Overrides a parameter of the protocol."),
 ]
 Data = Annotated[Path, typer.Option(metavar="DIR", help="Where sessions are stored.")]
+Drug = Annotated[
+    str | None, typer.Option(metavar="LABEL", help="What the rat was given, for the analyses.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
 Paths = Annotated[
     list[Path], typer.Argument(metavar="PATH...", help="Sessions, or folders of sessions.")

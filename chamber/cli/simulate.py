@@ -69,7 +69,7 @@ def simulate_sessions(
             say(str(finished))
             break
         rat, described = rat_called(rat_name or default_rat(header.parts[0].plan))
-        header = replace(header, extras={"rat": described})
+        header = replace(header, extras={**header.extras, "rat": described})
         with make_board(inputs, header, rat) as board:
             session = Session(header, board, data, BufferedLog)
             with stop_signals(session.stop), _progress(session, f"Session {number + 1} of {count}"):

@@ -20,6 +20,7 @@ class Turn(Section):
     set_: dict[str, Any] = Field({}, description="Values for the protocol's parameters.")
     for_us: Duration | None = Field(None, description="The session ends by then.")
     weight_g: Weight | None = Field(None, description="The rat's weight today.")
+    drug: str | None = Field(None, description="What it was given: analyses keep labels apart.")
     note: str | None = Field(None, description="Logged at the start.")
 
 

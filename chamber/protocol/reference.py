@@ -66,9 +66,9 @@ def _default(field: FieldInfo) -> str:
     return f"`{'no' if shown is False else 'yes' if shown is True else shown}`"
 
 
-def reference_page() -> str:
+def reference_page(*more: type[Section]) -> str:
     lines = ["# Every key of every file", "", "Written by `chamber schema --reference`.", ""]
-    models = [model for group in MODELS.values() for model in group]
+    models = [model for group in MODELS.values() for model in group] + [*more]
     for model in models:
         lines += [f"## {_title(model)}", "", model.__doc__ or "", ""]
         lines += ["| Key | Default | Meaning |", "|---|---|---|"]

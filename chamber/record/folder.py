@@ -65,6 +65,7 @@ def create(data: Path, header: Header) -> Path:
 def read_rows(path: Path) -> Iterator[Row]:
     """A log that was cut in mid-row is read as far as its last whole row."""
     number = previous_us = 0
+    make = tuple.__new__  # twice as quick as Row(), and this is the hot loop of every analysis
     try:
         with path.open(encoding="utf-8-sig", errors="replace") as file:
             for number, text in enumerate(file, 1):
@@ -77,7 +78,7 @@ def read_rows(path: Path) -> Iterator[Row]:
                 if time_us < previous_us:
                     raise InputError(f"{path}:{number}: {time_ms} ms is before the row above")
                 previous_us = time_us
-                yield Row(time_us, event, channel, detail)
+                yield make(Row, (time_us, event, channel, detail))
     except FileNotFoundError:
         return
     except OSError as error:

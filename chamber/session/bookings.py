@@ -61,7 +61,7 @@ def _booking(beside: Path, box: Map, tree: Map, turn: Turn, assignments: Sequenc
     values = tree["set"] if isinstance(tree.get("set"), Map) else Map()
     assert isinstance(values, Map)
     inputs = load_inputs(turn.protocol, subject, rig, assignments, beside, values)
-    return Booking(inputs, turn.for_us, turn.weight_g, turn.note)
+    return Booking(replace(inputs, drug=turn.drug), turn.for_us, turn.weight_g, turn.note)
 
 
 def _maps(tree: Map, key: str) -> list[Map]:

@@ -29,6 +29,8 @@ class Inputs:
     subject: SubjectFile
     rig: RigFile | None
     values: Values = field(default_factory=dict)
+    drug: str | None = None
+    """A label for what the animal was given today."""
 
 
 def _check_fit(inputs: Inputs, rig: RigFile) -> None:
@@ -122,6 +124,7 @@ def prepare(inputs: Inputs, origin: Origin, seed: int, for_us: int | None, data:
             ttl=tuple(rig.ttl) if rig else (),
         ),
         parts=parts,
+        extras={"drug": inputs.drug.strip()} if inputs.drug else {},
         given=Given(
             plain(inputs.subject.tree),
             {name: plain(node) for name, node in inputs.values.items()},

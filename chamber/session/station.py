@@ -72,7 +72,7 @@ class Station:
         name = file.rig.rat or default_rat(self.header.parts[0].plan)
         rat, described = load_rat(name, file.path.parent, file.where("rat"))
         rat.enter(self.header.seed)
-        self.header = replace(self.header, extras={"rat": described})
+        self.header = replace(self.header, extras={**self.header.extras, "rat": described})
         return PacedBoard(rat, file.rig.debounce_us, file.rig.speed)
 
     @property
