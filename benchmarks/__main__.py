@@ -16,6 +16,7 @@ app = make_app("")
 
 class Name(Enum):
     simulation = "simulation"
+    bootstrap = "bootstrap"
 
 
 @app.command()
@@ -26,4 +27,5 @@ def main(names: Annotated[list[Name] | None, typer.Argument()] = None) -> None:
             importlib.import_module(f"benchmarks.{name.value}").run(Path(folder))
 
 
-console.run(app)
+if __name__ == "__main__":
+    console.run(app)

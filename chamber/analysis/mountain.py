@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from chamber.analysis.cells import Cells
 from chamber.analysis.surface import CEILING, FLOOR, SHARED, A, G, Surface
 from chamber.analysis.table import Column, Floats, Table
 from chamber.errors import InputError
@@ -79,54 +80,13 @@ def described(labels: dict[str, Any]) -> str:
     return ", ".join(words).replace(", (", " (") if labels else "all trials"
 
 
-class Cells:
-    """Trials by condition, frequency and price."""
-
-    def __init__(self, conditions: Sequence[Condition]) -> None:
-        trials = Table.joined([condition.trials for condition in conditions])
-        numbers = np.repeat(range(len(conditions)), [c.trials.size for c in conditions])
-        keys = np.column_stack([numbers, trials["frequency_hz"], trials["price_s"]])
-        places, cell, counts = np.unique(keys, axis=0, return_inverse=True, return_counts=True)
-        cell = cell.ravel()
-        self.condition, self.frequency_hz, self.price_s = places[:, 0].astype(int), *places.T[1:]
-        self.counts = counts.astype(float)
-        self.means: Floats = np.bincount(cell, trials["time_allocation"]) / counts
-        deviations = trials["time_allocation"] - self.means[cell]
-        self.within = float(deviations @ deviations)
-        self._deviations = np.split(
-            deviations[np.argsort(cell, kind="stable")], counts.cumsum()[:-1]
-        )
-
-    def surface(self, subjective: bool = False) -> Surface:
-        return Surface(self.frequency_hz, self.price_s, self.condition, subjective)
-
-    def resampled(self, count: int, misses: Floats, random: np.random.Generator) -> Floats:
-        """Cell means, from trials drawn with replacement within each cell.
-
-        Such means vary too little, by (n - 1) / n, which is put right here. A cell with one trial
-        would not vary at all, so it varies by its miss of the fitted surface, with a random sign.
-        """
-        drawn = np.empty((len(self.means), count))
-        for cell, deviations in enumerate(self._deviations):
-            if (n := len(deviations)) == 1:
-                drawn[cell] = misses[cell] * random.choice((-1, 1), count)
-                continue
-            for at in range(0, count, size := max(1, 10**6 // n)):
-                picks = random.integers(n, size=(min(size, count - at), n))
-                drawn[cell, at : at + size] = deviations[picks].mean(axis=1) * (n / (n - 1)) ** 0.5
-        return self.means + drawn.T
-
-
 def _interval(draws: Floats) -> Interval:
     low, median, high = np.percentile(draws, [2.5, 50, 97.5]).tolist()
     return low, median, high
 
 
-def _pinned(surface: Surface, best: Floats, draws: Floats, counts: Floats, noise: float) -> Column:
-    """By the bootstrap and by the curvature both: a refit stays put along a flat direction."""
-    slopes = surface(best[None])[1][0]
-    curvature = (slopes * counts) @ slopes.T + 1e-9 * np.eye(surface.size)
-    errors = noise * np.sqrt(np.abs(np.diag(np.linalg.inv(curvature))))
+def _pinned(surface: Surface, best: Floats, draws: Floats, errors: Floats) -> Column:
+    """By the bootstrap and by the standard errors both: a refit stays put along a flat direction."""
     low, high = np.percentile(draws, [2.5, 97.5], axis=0)
     widest = np.full(surface.size, log(WIDEST_RATIO))
     widest[[FLOOR, CEILING]] = WIDEST_SHARE
@@ -137,14 +97,14 @@ def _pinned(surface: Surface, best: Floats, draws: Floats, counts: Floats, noise
 
 
 def _fit(fit: Fit, resamples: int, seed: int, subjective: bool) -> None:
-    cells = Cells(fit.conditions)
+    cells = Cells([condition.trials for condition in fit.conditions])
     if len(cells.means) > MAX_CELLS or len(fit.conditions) > MAX_CONDITIONS:
         raise InputError(
             f"{fit.name}: a fit takes at most {MAX_CONDITIONS} conditions, and {MAX_CELLS} "
             "combinations of condition, frequency and price"
         )
     surface, trials = cells.surface(subjective), cells.counts.sum()
-    if (spare := len(cells.means) - surface.size) < 2:
+    if len(cells.means) < surface.size + 2:
         fit.messages.append(
             f"{len(cells.means)} combinations of frequency and price cannot pin down "
             f"{surface.size} parameters: run more of the survey"
@@ -171,10 +131,9 @@ def _fit(fit: Fit, resamples: int, seed: int, subjective: bool) -> None:
         )
         return
     fit.r_squared = 1 - cost / total
-    misses = (cells.means - surface.values(best[None])[0]) * (len(cells.means) / spare) ** 0.5
-    resampled = cells.resampled(resamples, misses, np.random.default_rng(seed))
+    resampled, errors = cells.resampled(surface, best, resamples, np.random.default_rng(seed))
     draws = surface.refit(best, resampled, cells.counts)
-    _report(fit, best, draws, _pinned(surface, best, draws, cells.counts, noise), subjective)
+    _report(fit, best, draws, _pinned(surface, best, draws, noise * errors), subjective)
 
 
 def _report(fit: Fit, best: Floats, draws: Floats, pinned: Column, subjective: bool) -> None:

@@ -1,0 +1,57 @@
+"""Trials by condition, frequency and price, and the bootstrap within those cells."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+from chamber.analysis.surface import SHARED, Surface
+from chamber.analysis.table import Floats, Table
+
+
+class Cells:
+    def __init__(self, conditions: Sequence[Table]) -> None:
+        trials = Table.joined(conditions)
+        numbers = np.repeat(range(len(conditions)), [c.size for c in conditions])
+        keys = np.column_stack([numbers, trials["frequency_hz"], trials["price_s"]])
+        places, cell, counts = np.unique(keys, axis=0, return_inverse=True, return_counts=True)
+        cell = cell.ravel()
+        self.condition, self.frequency_hz, self.price_s = places[:, 0].astype(int), *places.T[1:]
+        self.counts = counts.astype(float)
+        self.means: Floats = np.bincount(cell, trials["time_allocation"]) / counts
+        deviations = trials["time_allocation"] - self.means[cell]
+        self.within = float(deviations @ deviations)
+        self._deviations = np.split(
+            deviations[np.argsort(cell, kind="stable")], counts.cumsum()[:-1]
+        )
+
+    def surface(self, subjective: bool = False) -> Surface:
+        return Surface(self.frequency_hz, self.price_s, self.condition, subjective)
+
+    def resampled(
+        self, surface: Surface, best: Floats, count: int, random: np.random.Generator
+    ) -> tuple[Floats, Floats]:
+        """Cell means of trials drawn with replacement, and standard errors for unit noise.
+
+        With few trials a cell, the plain bootstrap is too sure of itself. So its deviations are
+        widened by Bessel's correction, and by Student's t over the normal at Satterthwaite's
+        degrees of freedom. A cell with one trial varies as much as it misses the surface.
+        """
+        (values,), (slopes,) = surface(best[None])
+        weighted = slopes * self.counts
+        covariance = np.linalg.inv(weighted @ slopes.T + 1e-9 * np.eye(surface.size))
+        influence = covariance @ weighted
+        leverage = np.clip((influence * slopes).sum(axis=0), 0, 0.9)
+        misses = (self.means - values) / np.sqrt(1 - leverage)
+        drawn = np.empty((len(self.means), count))
+        for cell, deviations in enumerate(self._deviations):
+            if (n := len(deviations)) == 1:
+                drawn[cell] = misses[cell] * random.standard_normal(count)
+                continue
+            for at in range(0, count, size := max(1, 10**6 // n)):
+                picks = random.integers(n, size=(min(size, count - at), n))
+                drawn[cell, at : at + size] = deviations[picks].mean(axis=1) * (n / (n - 1)) ** 0.5
+        parts = influence[SHARED : SHARED + 2 * (self.condition[-1] + 1)] ** 2 / self.counts + 1e-99
+        freedom = parts.sum(axis=1) ** 2 / (parts**2 / np.maximum(self.counts - 1, 1)).sum(axis=1)
+        widening = stdtrit(np.median(freedom), 0.975) / ndtri(0.975)
+        return self.means + widening * drawn.T, np.sqrt(np.abs(np.diag(covariance)))
