@@ -10,7 +10,9 @@ from tests.support import ROOT, command, write
 BLOCK = re.compile(r"^```(\w+)(?: title=(\S+))?\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["getting-started.md", "protocols.md", "running.md", "replay.md"])
+@pytest.mark.parametrize(
+    "page", ["getting-started.md", "protocols.md", "running.md", "replay.md", "rats.md"]
+)
 def test_every_command_on_the_page_works(tmp_path, page):
     """A block with a title is a file to save, and one marked `sh` holds commands."""
     ran = 0

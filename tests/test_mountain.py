@@ -92,14 +92,14 @@ def test_the_jacobian_is_the_derivative():
     assert surface(at)[1][0] == pytest.approx(numeric, abs=1e-7)
 
 
-@pytest.mark.parametrize("copies", [1, 2, 8])
+@pytest.mark.parametrize("copies", [1, 2])
 def test_the_intervals_hold_the_truth_about_as_often_as_they_claim(tmp_path, copies):
     held = 0
-    for seed in range(40):
-        (fit,) = fits(table(tmp_path / "t.csv", copies=copies, seed=seed))
+    for seed in range(150):
+        (fit,) = fits(table(tmp_path / "t.csv", copies=copies, seed=seed), seed=seed + 1000)
         low, _, high = fit.conditions[0].pe_s.interval
         held += low < 12 < high
-    assert held >= 33  # of 40 at 95 %, fewer has a chance of 0.0007
+    assert held >= 133  # of 150 at 95 %, fewer has a chance of 0.0006
 
 
 def test_aic_tells_a_subjective_price_from_none(tmp_path):

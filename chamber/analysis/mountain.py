@@ -86,7 +86,7 @@ def _interval(draws: Floats) -> Interval:
 
 
 def _pinned(surface: Surface, best: Floats, draws: Floats, errors: Floats) -> Column:
-    """By the bootstrap and by the standard errors both: a refit stays put along a flat direction."""
+    """By the bootstrap and the standard errors both: a refit stays put along a flat direction."""
     low, high = np.percentile(draws, [2.5, 97.5], axis=0)
     widest = np.full(surface.size, log(WIDEST_RATIO))
     widest[[FLOOR, CEILING]] = WIDEST_SHARE
