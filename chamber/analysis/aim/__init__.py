@@ -1,0 +1,1 @@
+"""Aiming the sweeps of a subject at its mountain."""

@@ -1,0 +1,72 @@
+"""Where the mountain lies, even if the sweeps show only a part of it.
+
+Least squares, with a loose pull towards a usual shape and towards the present aim. Good sweeps
+overrule the pull; poor ones still give a direction.
+"""
+
+from itertools import product
+from math import log
+
+import numpy as np
+
+from chamber.analysis.cells import Cells
+from chamber.analysis.solver import solve
+from chamber.analysis.surface import SHARED
+from chamber.analysis.table import Floats, Table
+
+USUAL_SHAPE = (0.1, 0.85, log(3.5), log(4))
+LEEWAY = (0.1, 0.12, 0.6, 0.5, 1, 1)
+"""Standard deviations of floor, ceiling, ln A, ln G, ln Fhm and ln Pe."""
+USUAL_NOISE = 0.1
+"""Between like trials. It counts as two trials' worth of evidence."""
+MISFIT = 0.03
+"""No rat is exactly a mountain, however many trials a point has."""
+
+
+class Location:
+    def __init__(self, trials: Table, near: Floats, whole: "Location | None" = None) -> None:
+        """`near` is ln Fhm and ln Pe. A part of a `whole` has its shape and its noise."""
+        cells = Cells([trials])
+        self._surface, self._means = cells.surface(), cells.means
+        spare = trials.size - len(cells.means)
+        self.noise: float = (
+            whole.noise if whole else ((cells.within + 2 * USUAL_NOISE**2) / (spare + 2)) ** 0.5
+        )
+        self._weights = 1 / (self.noise**2 / cells.counts + MISFIT**2)
+        self._usual = np.array([*USUAL_SHAPE, *near])
+        self._pull = np.array(LEEWAY) ** -2.0
+        held = dict(enumerate(whole.best[:SHARED])) if whole else {}
+        self.best: Floats
+        self.best, self._cost = self._solve(held)
+        (values,), (slopes,) = self._surface(self.best[None])
+        misfit = (self._means - values) ** 2 @ self._weights
+        self._scale = max(1, misfit / max(1, len(values) - 2))
+        flat = (self._means - np.average(self._means, weights=self._weights)) ** 2 @ self._weights
+        self.relief = float((flat - misfit) / self._scale)
+        """How much better than a flat surface it fits, as a chi-square."""
+        # The pull towards the present aim is no evidence, so it is left out of the errors.
+        pull = np.diag([*self._pull[:SHARED], 1e-6, 1e-6])
+        curvature = (slopes * self._weights / self._scale) @ slopes.T + pull
+        free = slice(len(held), None)
+        self.errors: Floats = np.sqrt(np.diag(np.linalg.inv(curvature[free, free])))[-2:]
+        """Of ln Fhm and ln Pe."""
+
+    def _model(self, parameters: Floats) -> tuple[Floats, Floats]:
+        values, slopes = self._surface(parameters)
+        own = np.tile(np.eye(len(LEEWAY)), (len(parameters), 1, 1))
+        return np.hstack([values, parameters]), np.dstack([slopes, own])
+
+    def _solve(self, held: dict[int, float]) -> tuple[Floats, float]:
+        low, high = (bound.copy() for bound in self._surface.bounds)
+        low[SHARED:], high[SHARED:] = -np.inf, np.inf
+        for place, value in held.items():
+            low[place] = high[place] = value
+        starts = self._usual + np.pad([*product((-1, 0, 1), repeat=2)], ((0, 0), (SHARED, 0)))
+        targets = np.tile([*self._means, *self._usual], (len(starts), 1))
+        weights = np.concatenate([self._weights, self._pull])
+        found, costs = solve(self._model, starts, targets, weights, (low, high))
+        return found[costs.argmin()], float(costs.min())
+
+    def rules_out(self, axis: int, value: float) -> bool:
+        """At about 95 %. Axis 0 is Fhm, and 1 is Pe."""
+        return bool(self._solve({SHARED + axis: log(value)})[1] - self._cost > 4 * self._scale)

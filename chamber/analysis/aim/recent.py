@@ -1,0 +1,108 @@
+"""The trials by which a subject's sweeps are aimed."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from pathlib import Path
+
+import numpy as np
+
+from chamber.analysis.dataset import Dataset
+from chamber.analysis.observations import usable
+from chamber.analysis.table import Table
+from chamber.errors import InputError
+from chamber.protocol.plan import Trial, trains_of, trials_of
+from chamber.protocol.subject import Subject
+from chamber.record.folder import HEADER, Recording, entries
+from chamber.record.history import subject_folder
+from chamber.units import number
+
+RECENT = timedelta(days=30)
+OF_A_RAT = ("real", "imported")
+
+
+@dataclass
+class Recent:
+    origin: str
+    recordings: list[Recording]
+    """Oldest first."""
+    trials: Table
+    """Those of the sweeps. `session_row` indexes `recordings`."""
+    brackets: Table
+    messages: list[str]
+
+
+def planned(recording: Recording) -> list[Trial]:
+    return [trial for part in recording.header.parts for trial in trials_of(part.plan)]
+
+
+def _day(recording: Recording) -> datetime:
+    try:
+        return datetime.fromisoformat(recording.header.started).astimezone()
+    except ValueError:
+        raise InputError(f"{recording.folder / HEADER}: started: this is not a date") from None
+
+
+def _shapes(recording: Recording) -> set[tuple[int, int]]:
+    trains = trains_of(*(part.plan for part in recording.header.parts))
+    return {(train.pulse_us, train.duration_us) for train in trains}
+
+
+def _swept(trials: Table) -> Table:
+    return trials.take(np.isin(trials["kind"], ("test", "series")))
+
+
+def _wanted(recording: Recording, subject: Subject, newest: Recording | None) -> Table | str:
+    """Its trials, or why it has none that will do."""
+    if recording.header.extras.get("drug"):
+        return "with a drug label"
+    if newest and _day(newest) - _day(recording) > RECENT:
+        return f"over {RECENT.days} days before the newest"
+    trials = usable(Dataset([recording]).trials)
+    trials = trials.take((trials["schedule"] == "hold") & (trials["probability"] == 1))
+    if not _swept(trials).size:
+        return "with no complete sweep trial for a certain reward on the hold schedule"
+    trials = trials.take(np.isclose(trials["current_ua"], subject.current_ua))
+    if not _swept(trials).size:
+        return f"at a current other than {number(subject.current_ua)} uA"
+    if newest and _shapes(recording) != _shapes(newest):
+        return "with other pulses or trains than the newest"
+    return trials
+
+
+def recent(data: Path, subject: Subject, origin: str | None, last: int) -> Recent:
+    folder = subject_folder(data, subject.id)
+    every = [Recording(entry) for entry in entries(folder) if (entry / HEADER).is_file()]
+    origins = [recording.header.origin for recording in every]
+    origin = origin or next((o for o in (*OF_A_RAT, *origins[-1:]) if o in origins), None)
+    if not origin or origin not in origins:
+        kind = f"{origin} " if origin else ""
+        raise InputError(f"{folder}: there are no {kind}sessions: run frequency-sweep first")
+    used, tables, left = list[Recording](), list[Table](), Counter[str]()
+    for recording in (r for r in reversed(every) if r.header.origin == origin):
+        found = _wanted(recording, subject, used[-1] if used else None)
+        if isinstance(found, str):
+            left[found] += 1
+            continue
+        used.insert(0, recording)
+        tables.insert(0, found)
+        if len(used) == last:
+            break
+    reasons = "; ".join(f"{count} {reason}" for reason, count in left.items())
+    if not used:
+        raise InputError(f"{folder}: no {origin} session can aim the sweeps: {reasons}")
+    for row, table in enumerate(tables):
+        table["session_row"] += row
+    messages = [f"sessions left out: {reasons}"] if left else []
+    if origin not in OF_A_RAT:
+        also = any(o in origins for o in OF_A_RAT)
+        messages.insert(
+            0,
+            f"these sessions are {origin}, and say nothing about a real rat"
+            + (f", though {subject.id} has real sessions" if also else ""),
+        )
+    if (age := datetime.now().astimezone() - _day(used[-1])) > RECENT:
+        messages.append(f"the newest session is {age.days} days old, and Fhm and Pe drift")
+    trials = Table.joined(tables)
+    brackets = trials.take(np.isin(trials["kind"], ("leading", "trailing")))
+    return Recent(origin, used, _swept(trials), brackets, messages)
