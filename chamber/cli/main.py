@@ -11,11 +11,13 @@ from chamber.cli import analyze, console
 from chamber.cli import options as opt
 from chamber.cli import rig as rig_commands
 from chamber.cli.aim import aim
+from chamber.cli.report import report
 
 app = opt.make_app("A real-time operant-chamber controller and data logger.", completion=True)
 
 app.add_typer(rig_commands.app, name="rig")
 app.add_typer(analyze.app, name="analyze")
+app.command()(report)
 app.command()(aim)
 
 

@@ -11,7 +11,7 @@ from chamber.cli.analyze.output import print_json
 from chamber.cli.console import say, show
 
 if TYPE_CHECKING:
-    from chamber.analysis.mountain import Estimate, Fit, Interval
+    from chamber.analysis.mountain import Estimate, Fit
 
 
 class Label(Enum):
@@ -23,6 +23,9 @@ class Label(Enum):
     subject = "subject"
 
 
+Observed = Annotated[
+    list[Path], typer.Argument(metavar="PATH...", help="Sessions, folders of them, or tables.")
+]
 By = Annotated[
     list[Label] | None, typer.Option(help="Give each value of this its own Fhm and Pe, in one fit.")
 ]
@@ -62,42 +65,22 @@ def _document(fits: "list[Fit]") -> dict[str, list[dict[str, Any]]]:
     return document
 
 
-def _estimate(estimate: "Estimate | None") -> str:
-    if not estimate:
-        return "not pinned down"
-    return f"{estimate.value:.3g} ({estimate.interval[0]:.3g} to {estimate.interval[2]:.3g})"
-
-
-def _shift(interval: "Interval | None") -> str:
-    return "{1:+.3f} ({0:+.3f} to {2:+.3f})".format(*interval) if interval else ""
-
-
 def _show(fit: "Fit") -> None:
-    show(
-        ("condition", "trials", "Fhm, Hz", "Pe, s"),
-        ((c.name, c.trials.size, _estimate(c.fhm_hz), _estimate(c.pe_s)) for c in fit.conditions),
-        fit.name,
-    )
-    if shifted := [c for c in fit.conditions if c.log10_fhm_shift or c.log10_pe_shift]:
+    from chamber.analysis import fit_text
+
+    show(*fit_text.conditions(fit), fit.name)
+    headings, shifts = fit_text.shifts(fit)
+    if shifts:
         say()
-        show(
-            (f"shift from {fit.conditions[0].name}", "log10 Fhm", "log10 Pe"),
-            ((c.name, _shift(c.log10_fhm_shift), _shift(c.log10_pe_shift)) for c in shifted),
-        )
-    if fit.r_squared is not None:
-        say("\n" + "; ".join(f"{name} {_estimate(e)}" for name, e in fit.shared.items() if e))
-        say(f"R2 over cell means {fit.r_squared:.3f}")
-    if len(fit.aic) > 1:
-        (better, low), (worse, high) = sorted(fit.aic.items(), key=lambda item: item[1])
-        say(f"AIC prefers the {better} ({low:.1f}) to the {worse} ({high:.1f})".replace("_", " "))
+        show(headings, shifts)
+    if remarks := fit_text.remarks(fit):
+        say("\n" + "\n".join(remarks))
     for message in fit.messages:
         say(f"Note: {message}.", "yellow")
 
 
 def mountain(
-    paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", help="Sessions, folders of them, or tables.")
-    ],
+    paths: Observed,
     by: By = None,
     pool: Pool = None,
     resamples: Resamples = 1000,

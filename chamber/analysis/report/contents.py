@@ -1,0 +1,26 @@
+"""The report's sections, in order. To add some, write a module and name its function here."""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+from chamber.analysis.report import files, style
+from chamber.analysis.report.page import Page
+from chamber.analysis.report.parts import Context, Options, Section
+
+SECTIONS: tuple[Callable[[Context], Iterable[Section]], ...] = ()
+
+
+def write_report(paths: Sequence[Path], out: Path, form: str, options: Options) -> list[Path]:
+    """Returns the figures that it saved, as `form`, beside the page."""
+    files.check(out)
+    context = Context.read(paths, options)
+    names = [*(context.data.sessions["subject"] if context.data else ())]
+    names = list(dict.fromkeys([*names, *context.observations["subject"]]))
+    title = ", ".join(names) if len(names) <= 4 else f"{len(names)} subjects"
+    page = Page(f"Report on {title}", context.origins, form)
+    with style.styled():
+        for sections in SECTIONS:
+            for section in sections(context):
+                page.add(section)
+    files.save(out, page.html(), page.figures)
+    return [files.figure_folder(out) / name for name in page.figures]

@@ -1,0 +1,39 @@
+"""`chamber report`."""
+
+from enum import Enum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from chamber.cli.analyze.mountain import By, Observed, Pool, Resamples, Subjective, columns
+from chamber.cli.console import console, say
+
+
+class Form(Enum):
+    svg = "svg"
+    pdf = "pdf"
+
+
+def report(
+    paths: Observed,
+    out: Annotated[Path, typer.Option(metavar="FILE.html", help="The page.")] = Path("report.html"),
+    figures: Annotated[Form, typer.Option(help="How figures are saved beside it.")] = Form.svg,
+    by: By = None,
+    pool: Pool = None,
+    resamples: Resamples = 1000,
+    subjective: Subjective = False,
+) -> None:
+    """Write one page of figures and tables, and save each figure for a paper.
+
+    Example: chamber report data/DE15 --out DE15.html --figures pdf
+    """
+    from chamber.analysis.report.contents import write_report
+    from chamber.analysis.report.parts import Options
+
+    options = Options(columns(by), columns(pool), resamples, subjective)
+    with console().status("Drawing the report"):
+        saved = write_report(paths, out, figures.value, options)
+    say(f"Report: {out}")
+    if saved:
+        say(f"Figures: {len(saved)} in {saved[0].parent}")
