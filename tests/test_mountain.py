@@ -93,13 +93,14 @@ def test_the_jacobian_is_the_derivative():
 
 
 @pytest.mark.parametrize("copies", [1, 2])
-def test_the_intervals_hold_the_truth_about_as_often_as_they_claim(tmp_path, copies):
+def test_the_intervals_hold_the_truth_nine_times_in_ten_even_with_few_trials(tmp_path, copies):
     held = 0
-    for seed in range(150):
-        (fit,) = fits(table(tmp_path / "t.csv", copies=copies, seed=seed), seed=seed + 1000)
+    for seed in range(300):
+        path = table(tmp_path / "t.csv", copies=copies, seed=seed)
+        (fit,) = fit_mountains(read_observations([path]), seed=seed + 1000)
         low, _, high = fit.conditions[0].pe_s.interval
         held += low < 12 < high
-    assert held >= 133  # of 150 at 95 %, fewer has a chance of 0.0006
+    assert held >= 0.9 * 300  # without its widening, the bootstrap manages 86 %
 
 
 def test_aic_tells_a_subjective_price_from_none(tmp_path):
