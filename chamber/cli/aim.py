@@ -52,11 +52,13 @@ def _show_stability(found: "Stability") -> None:
     trends = zip(("Fhm", "Pe"), found.log10_trend, found.log10_trend_margin, strict=True)
     listed = ", ".join(f"{name} {trend:+.3f} +/- {margin:.3f}" for name, trend, margin in trends)
     verdict = "stable" if found.stable else "drifting" if found.drifting else "not stable"
-    say(f"Trend in log10 units a survey: {listed}. The surveys are {verdict}.")
+    say(f"Trend, in log10 units a survey (99 %): {listed}. The surveys are {verdict}.")
 
 
 def _value(key: str, unit: str, value: "Value") -> tuple[str, ...]:
-    basis = {"step": "a step, not an estimate", "none": "the data call for no move"}.get(value.basis)
+    basis = {"step": "a step, not an estimate", "none": "the data show no better value"}.get(
+        value.basis
+    )
     if value.interval:
         basis = f"an estimate (95 %: {_range(value.interval)} {unit})"
     shown = (f"{v:g} {unit}" if v else "none" for v in (value.present, value.proposed))

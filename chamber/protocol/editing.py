@@ -42,7 +42,7 @@ def _set(text: str, key: str, value: str, after: str) -> str:
         return f"{text[:end]}, {entry}{text[end:]}"
     first, own = _LINE_END.search(text), _LINE_END.search(text, end)
     assert first and own
-    line = (own[0] or first[0] or "\n") + " " * name.start_mark.column + entry
+    line: str = (own[0] or first[0] or "\n") + " " * name.start_mark.column + entry
     return text[: own.start()] + line + text[own.start() :]
 
 

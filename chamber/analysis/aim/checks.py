@@ -52,7 +52,7 @@ class Stability:
     log10_trend: tuple[float, float] | None = None
     """Of Fhm and of Pe, for each survey."""
     log10_trend_margin: tuple[float, float] | None = None
-    """At 95 %."""
+    """At 99 %."""
     drifting: bool = False
     stable: bool | None = None
     """None with fewer than three surveys."""
@@ -83,7 +83,9 @@ def reaches(found: Recent, levels: Floats) -> list[Reach]:
         own = own.take(np.isin(own["session_row"], alike))
         own["at_s"] = np.where(own["sweep"] == "frequency", own["price_s"], 0)
         result += [
-            _reach(labels["protocol"], key["sweep"], own.take(at), *levels[[FLOOR, CEILING]].tolist())
+            _reach(
+                labels["protocol"], key["sweep"], own.take(at), *levels[[FLOOR, CEILING]].tolist()
+            )
             for key, at in sorted(own.groups("sweep", "at_s"), key=lambda g: str(g[0]))
             if key["sweep"]
         ]
@@ -106,15 +108,15 @@ def stability(trials: Table, whole: Location) -> Stability:
         if count > 1:
             others, theirs = np.delete(places, row, 0), np.delete(weights, row, 0)
             gap = places[row] - np.average(others, 0, theirs)
-            # Bonferroni: 5 % over all the surveys and both axes.
-            margin = ndtri(1 - 0.0125 / count) * np.sqrt(1 / weights[row] + 1 / theirs.sum(0))
+            # Bonferroni: 1 % over all the surveys.
+            margin = ndtri(1 - 0.005 / count) * np.sqrt(1 / weights[row] + 1 / theirs.sum(0))
             apart, odd = _pair(gap), bool((abs(gap) > np.maximum(margin, DRIFT)).any())
         result.surveys.append(Survey(*name, *_pair(10 ** places[row]), apart, odd))
     if count > 2:
         order = np.tile(np.arange(count, dtype=float), (2, 1)).T
         order -= np.average(order, 0, weights)
         spread = (weights * order**2).sum(0)
-        trend, margin = (weights * order * places).sum(0) / spread, 1.96 / np.sqrt(spread)
+        trend, margin = (weights * order * places).sum(0) / spread, 2.58 / np.sqrt(spread)
         result.log10_trend, result.log10_trend_margin = _pair(trend), _pair(margin)
         result.drifting = bool((abs(trend) > np.maximum(margin, DRIFT / (count - 1))).any())
         result.stable = not result.drifting and not any(s.stands_out for s in result.surveys)

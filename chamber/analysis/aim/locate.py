@@ -67,6 +67,7 @@ class Location:
         found, costs = solve(self._model, starts, targets, weights, (low, high))
         return found[costs.argmin()], float(costs.min())
 
-    def rules_out(self, axis: int, value: float) -> bool:
-        """At about 95 %. Axis 0 is Fhm, and 1 is Pe."""
-        return bool(self._solve({SHARED + axis: log(value)})[1] - self._cost > 4 * self._scale)
+    def disfavours(self, axis: int, value: float) -> bool:
+        """By one standard error, since a needless step costs less than a missed one.
+        Axis 0 is Fhm, and 1 is Pe."""
+        return bool(self._solve({SHARED + axis: log(value)})[1] - self._cost > self._scale)

@@ -88,7 +88,9 @@ def _as_run(found: Recent) -> tuple[float | None, float | None]:
     try:
         return fhm and float(FREQUENCY.parse(fhm)), pe and float(DURATION.parse(pe)) / SECOND
     except ValueError as error:
-        raise InputError(f"{found.recordings[-1].folder}: its subject is damaged: {error}") from None
+        raise InputError(
+            f"{found.recordings[-1].folder}: its subject is damaged: {error}"
+        ) from None
 
 
 def _value(
@@ -99,7 +101,7 @@ def _value(
     crossed = all(np.ptp(found.trials[column]) for _, _, column in AXES)
     if crossed and 2 * margin < log(STEP) and tried.min() <= best <= tried.max():
         return Value(present, best, "estimate", (best / exp(margin), best * exp(margin)))
-    if present and not location.rules_out(axis, present):
+    if present and not location.disfavours(axis, present):
         return Value(present, present)
     low, high = (start, start) if start else (tried.min(), tried.max())
     ends = (low / STEP, high * STEP, present or low)
@@ -117,7 +119,10 @@ def _tidied(value: Value, most: float) -> Value:
 def _propose(aim: Aim, found: Recent, highest_hz: float) -> None:
     present = aim.fhm_hz.present, aim.pe_s.present
     varied = [bool(np.ptp(found.trials[column])) for _, _, column in AXES]
-    starts = [(ran if v else None) or now for ran, v, now in zip(_as_run(found), varied, present, strict=True)]
+    starts = [
+        (ran if v else None) or now
+        for ran, v, now in zip(_as_run(found), varied, present, strict=True)
+    ]
     near = starts[0] or USUAL_FHM * highest_hz, starts[1] or USUAL_PE_S
     location = Location(found.trials, np.log(near))
     if reason := _shows_nothing(found, location):
