@@ -4,10 +4,24 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from chamber.analysis.report import files, style
+from chamber.analysis.report.brackets import brackets
+from chamber.analysis.report.health import health, overview
+from chamber.analysis.report.mountains import mountains
 from chamber.analysis.report.page import Page
 from chamber.analysis.report.parts import Context, Options, Section
+from chamber.analysis.report.raster import raster
+from chamber.analysis.report.series import series
+from chamber.analysis.report.shifts import shifts
 
-SECTIONS: tuple[Callable[[Context], Iterable[Section]], ...] = ()
+SECTIONS: tuple[Callable[[Context], Iterable[Section]], ...] = (
+    overview,
+    raster,
+    series,
+    mountains,
+    shifts,
+    brackets,
+    health,
+)
 
 
 def write_report(paths: Sequence[Path], out: Path, form: str, options: Options) -> list[Path]:

@@ -22,6 +22,9 @@ COLUMN_IN, PAGE_IN = 3.5, 7.2
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 """Okabe and Ito's, which stay apart under colour blindness."""
 GREY = "#777777"
+FREQUENCY, PRICE, ALLOCATION = "Pulse frequency (Hz)", "Price (s)", "Time allocation"
+SHARE = (-0.03, 1.03)
+"""The limits of an axis from 0 to 1."""
 _MARKERS = "os^Dv<>PX"
 _SETTINGS: dict[Any, Any] = {
     "font.size": 8,
@@ -59,6 +62,11 @@ def styled() -> Iterator[None]:
 def look(number: int) -> dict[str, Any]:
     """The colour and marker of a series, so that it is told apart in grey too."""
     return {"color": COLOURS[number % len(COLOURS)], "marker": _MARKERS[number % len(_MARKERS)]}
+
+
+def shade(number: int, count: int) -> Any:
+    """For series that have an order: from dark to light."""
+    return matplotlib.colormaps["viridis"](0.85 * (number % count) / max(1, count - 1))
 
 
 def short(text: str, width: int = 60) -> str:
