@@ -26,7 +26,7 @@ build/harness: hil/harness.c | packages
 
 demo: .venv/installed
 	$(BIN)/chamber simulate triads --seed 1 --data data
-	$(BIN)/chamber report data/demo --out data/demo-report.html
+	$(BIN)/chamber report "$$(ls -d data/demo/*_triads_simulated | tail -n 1)" --out data/demo-report.html
 
 lint: setup
 	$(BIN)/ruff check

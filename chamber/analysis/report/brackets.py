@@ -30,8 +30,8 @@ def _blocks(context: Context) -> Iterator[Block]:
                     places[found] = np.linspace(place - 0.4, place + 0.4, found.sum())
                 medians = [np.median(values[m]) if m.any() else np.nan for m in members]
                 axes.plot(np.arange(len(sessions)) + 1, medians, mec="w", mew=0.4, zorder=3, **look)
-            dots = {"ms": 1.5, "alpha": 0.35, "rasterized": True} if len(sessions) > 1 else {}
-            axes.plot(places, values, ls="", mew=0, **look, **dots)
+                look |= {"ms": 1.8, "alpha": 0.4, "rasterized": True}
+            axes.plot(places, values, ls="", mew=0, **look)
             if own.size:
                 quartiles = np.percentile(values, [50, 25, 75]).round(3).tolist()
                 rows.append((subject.name, _KINDS[number], own.size, *quartiles))

@@ -97,7 +97,7 @@ def _blocks(fit: Fit, drawn: bool, resamples: int) -> Iterator[Block]:
     shown = {n: condition for n, condition in enumerate(fit.conditions) if located(condition)}
     caption = "Time allocation in test trials: means, with standard errors where trials repeat. "
     if shown and shaped(fit):
-        caption += "Lines are the fitted mountain. "
+        caption += "Lines and level strokes are the fitted mountain. "
     elif shown:
         caption += "Dotted lines are only a guide, since the mountain's shape is not pinned down. "
     if len(shown) < len(fit.conditions):

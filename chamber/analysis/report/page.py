@@ -23,7 +23,7 @@ body { font: 15px/1.5 system-ui, sans-serif; color: #1a1a1a; background: #fff;
   max-width: 940px; margin: 2em auto; padding: 0 1em; overflow-wrap: break-word }
 h1 { font-size: 1.6em }
 h2 { font-size: 1.2em; margin-top: 2.2em; border-bottom: 1px solid #ccc; break-after: avoid }
-nav { columns: 20em } nav a { display: block; color: #0063a0 }
+nav { columns: 28em } nav a { display: block; color: #0063a0 }
 figure { margin: 1.5em 0; break-inside: avoid } img { max-width: 100%; height: auto }
 figcaption, summary, footer { font-size: .88em; color: #444 } footer { margin-top: 3em }
 details { margin: 1.2em 0; overflow-x: auto }

@@ -20,7 +20,7 @@ from chamber.units import SECOND
 
 WINDOW_S = 120
 LEAST_TRIALS = 3
-_LEVER_COLOURS = dict(zip(LEVERS, ("#56B4E9", "#E69F00"), strict=True))
+_LEVER_COLOURS: dict[str, str] = dict(zip(LEVERS, ("#56B4E9", "#E69F00"), strict=True))
 _KINDS = ("leading", "test", "trailing")
 
 
@@ -57,8 +57,9 @@ def _by_trial(data: Dataset, own: Column, title: str) -> Figure:
     groups = {name: rows for name, rows in groups.items() if len(rows)}
     if sum(map(len, groups.values())) < len(own):
         groups = {"": own}
-    height_in = float(np.clip(0.04 * max(map(len, groups.values())) + 0.6, 2, 5))
-    figure, panels = style.sheet(title, len(groups), len(groups), height_in)
+    most = max(map(len, groups.values()))
+    height_in = float(np.clip(0.04 * most + 0.6, 2, 5))
+    figure, panels = style.sheet(title, len(groups), len(groups), height_in, sharey=True)
     for axes, (name, rows) in zip(panels, groups.items(), strict=True):
         places = np.zeros(trials.size, int)
         places[rows] = np.arange(len(rows)) + 1
@@ -74,8 +75,8 @@ def _by_trial(data: Dataset, own: Column, title: str) -> Figure:
         seen = places[row] > 0
         _strokes(axes, places[row][seen], (paid["end_s"] - trials["start_s"][row])[seen])
         axes.set(title=name, xlabel="Time in trial (s)", xlim=(0, width_s))
-        axes.set_ylim(len(rows) + 0.5, 0.5)
-        axes.yaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+    panels[0].set_ylim(most + 0.5, 0.5)
+    panels[0].yaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1, steps=[1, 5, 10]))
     panels[0].set_ylabel("Trial, in order" if "" in groups else "Triad")
     _key(figure, [name for name in LEVERS if name in trials["lever"][own]], ends=True)
     return figure

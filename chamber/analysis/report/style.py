@@ -82,7 +82,7 @@ def sheet(
     columns = max(1, min(panels, columns))
     rows = max(1, -(-panels // columns))
     figure = Figure((width_in, rows * height_in + 0.5), layout="constrained")
-    lines = textwrap.fill(short(title, 180), int(width_in * 9))
+    lines = textwrap.fill(short(title, 180), int((width_in - 1.1) * 12.5))
     figure.suptitle(lines, x=0.01, ha="left", size=8, weight="bold")
     if not panels:
         return figure, []
@@ -96,7 +96,7 @@ def legend(figure: Figure, handles: Sequence[Artist], labels: Sequence[str]) -> 
     """Below the panels, where it hides nothing."""
     width_in, height_in = figure.get_size_inches()
     texts = [f" {short(label, 48)}" for label in labels]  # matplotlib drops a leading underscore
-    columns = max(1, int(width_in / (0.55 + 0.06 * max(map(len, texts)))))
+    columns = max(1, int(width_in / (0.5 + 0.06 * max(map(len, texts)))))
     figure.set_size_inches(width_in, height_in + 0.16 * -(-len(texts) // columns))
     figure.legend(handles, texts, loc="outside lower center", ncols=columns)
 
@@ -107,7 +107,7 @@ def log_ticks(low: float, high: float) -> list[float]:
     if high / low < 4:
         found = np.asarray(MaxNLocator(4).tick_values(low, high)).tolist()
         return [tick for tick in found if low <= tick <= high]
-    for steps in ((1, 2, 5), (1, 3), (1,)):
+    for steps in ((1, 2, 3, 5, 7), (1, 2, 3, 5), (1, 2, 5), (1, 3), (1,)):
         ticks = [s * 10.0**d for d in decades for s in steps if low <= s * 10.0**d <= high]
         if len(ticks) <= 6:
             break

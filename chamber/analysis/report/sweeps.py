@@ -72,18 +72,20 @@ def sweeps(cells: Table) -> Iterator[Sweep]:
     if left.any():
         rest = cells.take(left)
         logs = np.log([rest["price_s"], rest["frequency_hz"]])
-        straight = rest.size > 2 and np.ptp(logs, axis=1).all() and np.corrcoef(logs)[0, 1] > 0.9995
-        yield Sweep("radial" if straight else "other", rest)
+        varied = rest.size > 2 and np.ptp(logs, axis=1).all()
+        yield Sweep("radial" if varied and abs(np.corrcoef(logs)[0, 1]) > 0.9995 else "other", rest)
 
 
 def _curve(axes: Axes, sweep: Sweep, mountain: Mountain, sure: bool, colour: Any) -> None:
     cells, along = sweep.cells, _PANELS[sweep.kind][1]
     if sweep.kind == "other":
         fitted = height(mountain, cells["frequency_hz"], cells["price_s"])
-        axes.plot(cells[along], fitted, "_" if sure else ",", color=colour, markersize=7)
+        axes.plot(cells[along], fitted, "_", color=colour, ms=7, alpha=1 if sure else 0.3)
         return
-    ends = [cells[along].argmin(), cells[along].argmax()]
-    path = {n: np.geomspace(*cells[n][ends], num=80) for n in ("frequency_hz", "price_s")}
+    first, last = cells[along].argmin(), cells[along].argmax()
+    path = {
+        n: np.geomspace(cells[n][first], cells[n][last], 80) for n in ("frequency_hz", "price_s")
+    }
     axes.plot(path[along], height(mountain, **path), "-" if sure else ":", color=colour)
 
 
