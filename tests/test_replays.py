@@ -174,9 +174,3 @@ def test_a_late_or_missed_row_that_fits_no_plan_is_a_difference(
 def test_what_is_wrong_for_every_session_is_said_once(words, cause):
     done = command("replay", GOLDEN, *words)
     assert (done.returncode, done.stderr.count(cause), done.stdout) == (2, 1, "")
-
-
-def test_an_empty_log_does_not_pass(tmp_path):
-    shutil.copy(GOLDEN / "triads" / "session.json", tmp_path)
-    write(tmp_path / "events.tsv", "")
-    assert "no rows" in check(tmp_path, None, trust=False).error

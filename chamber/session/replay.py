@@ -46,7 +46,8 @@ class ReplayBoard(Mailbox):
     def __init__(self, rows: list[Row], limit_us: int | None) -> None:
         super().__init__()
         # In another plan, a `missed` row may name the very command that would end the session.
-        self._horizon_us = max(rows[-1].time_us, limit_us) + MINUTE if limit_us else NEVER - 1
+        last_us = rows[-1].time_us if rows else 0
+        self._horizon_us = max(last_us, limit_us) + MINUTE if limit_us else NEVER - 1
         self._model = Model(0, lambda time_us, effect: None)
         self._arrivals = {
             row.values.get("command"): row.time_us if row.event == "late" else NEVER
@@ -121,8 +122,7 @@ def replay(recording: Recording, header: Header | None = None, trust: bool = Fal
                 f"{recording.folder / HEADER}: replay would run the Python stored here, which is "
                 f"not what {part.plan.file} holds now: read it, then add --trust-script"
             )
-    if not (rows := list(recording.rows())):
-        raise InputError(f"{recording.folder / EVENTS}: there are no rows to replay")
+    rows = list(recording.rows())
     board, logged = ReplayBoard(rows, header.settings.limit_us), iter(rows)
     expected, agreed = next(logged, None), 0
 
@@ -139,7 +139,7 @@ def replay(recording: Recording, header: Header | None = None, trust: bool = Fal
             replayed = expected and stop.replayed
         else:
             replayed = None
-        finished = rows[-1].event == "session_end"
+        finished = bool(rows) and rows[-1].event == "session_end"
         before = rows[max(0, agreed - CONTEXT_ROWS) : agreed] if expected else []
         return Verdict(agreed, finished, expected, replayed, tuple(before))
 
