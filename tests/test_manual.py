@@ -2,6 +2,8 @@
 
 import re
 import shlex
+import subprocess
+import sys
 
 import pytest
 
@@ -11,7 +13,8 @@ BLOCK = re.compile(r"^```(\w+)(?: title=(\S+))?\n(.*?)^```", re.MULTILINE | re.D
 
 
 @pytest.mark.parametrize(
-    "page", ["getting-started.md", "protocols.md", "running.md", "replay.md", "rats.md"]
+    "page",
+    ["getting-started.md", "protocols.md", "running.md", "replay.md", "rats.md", "analyses.md"],
 )
 def test_every_command_on_the_page_works(tmp_path, page):
     """A block with a title is a file to save, and one marked `sh` holds commands."""
@@ -19,6 +22,8 @@ def test_every_command_on_the_page_works(tmp_path, page):
     for language, title, text in BLOCK.findall((ROOT / "docs" / page).read_text("utf-8")):
         if title:
             write(tmp_path / title, text)
+        if language == "python":
+            assert subprocess.run([sys.executable, "-c", text], cwd=tmp_path).returncode == 0
         for line in text.splitlines() if language == "sh" else ():
             program, *words = shlex.split(line, comments=True)
             done = command(*words, module=program, cwd=tmp_path)

@@ -106,8 +106,8 @@ def _fit(fit: Fit, resamples: int, seed: int, subjective: bool) -> None:
     surface, trials = cells.surface(subjective), cells.counts.sum()
     if len(cells.means) < surface.size + 2:
         fit.messages.append(
-            f"{len(cells.means)} combinations of frequency and price cannot pin down "
-            f"{surface.size} parameters: run more of the survey"
+            f"it takes {surface.size + 2} combinations of frequency and price to fit a mountain, "
+            f"and there are only {len(cells.means)}: run more of the survey"
         )
         return
     best, cost = surface.fit(cells.means, cells.counts)

@@ -9,9 +9,8 @@ import numpy as np
 from chamber.analysis.dataset import Dataset
 from chamber.analysis.table import Table
 from chamber.errors import InputError, suggest
-from chamber.events import EVENTS
 from chamber.record.delimited import Record, read_table
-from chamber.record.folder import HEADER, find
+from chamber.record.folder import files_and_sessions, find
 
 MEASURES = ("frequency_hz", "price_s", "probability", "time_allocation")
 KINDS: dict[str, type] = {
@@ -23,7 +22,10 @@ _ALSO_CALLED = {
     "subject": ("subject", "subject_id", "rat", "rat_id", "animal", "animal_id"),
     "current_ua": ("current_ua", "current"),
 }
-_TRUTH = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
+_TRUTH = {
+    **dict.fromkeys(("1", "1.0", "true", "yes"), True),
+    **dict.fromkeys(("0", "0.0", "false", "no"), False),
+}
 _KINDS_OF_TRIAL = ("test", "leading", "trailing", "series", "free")
 
 
@@ -82,8 +84,7 @@ def _observation(record: Record, path: Path, spellings: dict[str, str]) -> list[
 
 
 def read_observations(paths: Sequence[Path]) -> Table:
-    """Any file but a session's own is taken for a table."""
-    files = [path for path in paths if path.is_file() and path.name not in (EVENTS, HEADER)]
+    files, folders = files_and_sessions(paths)
     spellings: dict[str, str] = {}
     rows = [
         _observation(record, path, spellings)
@@ -92,7 +93,7 @@ def read_observations(paths: Sequence[Path]) -> Table:
         if _is_wanted(record)
     ]
     tables = [Table.of(KINDS, rows)]
-    if folders := [path for path in paths if path not in files]:
+    if folders:
         tables.append(tested(Dataset(find(folders)).trials))
     if not (table := Table.joined(tables)).size:
         raise InputError(f"{', '.join(map(str, paths))}: there are no complete test trials to fit")

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -100,6 +100,12 @@ class Recording:
 
     def rows(self) -> Iterator[Row]:
         return read_rows(self.folder / EVENTS)
+
+
+def files_and_sessions(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
+    """For the commands that take either. A session's own files stand for the session."""
+    files = [path for path in paths if path.is_file() and path.name not in (EVENTS, HEADER)]
+    return files, [path for path in paths if path not in files]
 
 
 def find(paths: Iterable[Path]) -> list[Recording]:

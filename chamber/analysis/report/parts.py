@@ -11,8 +11,7 @@ from chamber.analysis.dataset import Dataset
 from chamber.analysis.mountain import Fit, described, fit_mountains
 from chamber.analysis.observations import KINDS, read_observations, tested
 from chamber.analysis.table import Column, Table
-from chamber.events import EVENTS
-from chamber.record.folder import HEADER, find
+from chamber.record.folder import files_and_sessions, find
 
 
 @dataclass(frozen=True)
@@ -80,8 +79,7 @@ class Context:
 
     @classmethod
     def read(cls, paths: Sequence[Path], options: Options) -> "Context":
-        files = [path for path in paths if path.is_file() and path.name not in (EVENTS, HEADER)]
-        folders = [path for path in paths if path not in files]
+        files, folders = files_and_sessions(paths)
         data = Dataset(find(folders)) if folders else None
         tables = [read_observations(files) if files else Table.of(KINDS, [])]
         return cls(data, Table.joined(tables + ([tested(data.trials)] if data else [])), options)
