@@ -9,6 +9,7 @@ from chamber.analysis.report.health import health, overview
 from chamber.analysis.report.mountains import mountains
 from chamber.analysis.report.page import Page
 from chamber.analysis.report.parts import Context, Options, Section
+from chamber.analysis.report.pauses import pauses_and_encounters
 from chamber.analysis.report.raster import raster
 from chamber.analysis.report.series import series
 from chamber.analysis.report.shifts import shifts
@@ -20,6 +21,7 @@ SECTIONS: tuple[Callable[[Context], Iterable[Section]], ...] = (
     mountains,
     shifts,
     brackets,
+    pauses_and_encounters,
     health,
 )
 

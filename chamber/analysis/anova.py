@@ -1,0 +1,73 @@
+"""Breton's robust one-way ANOVA (2013, section 3.2.2.1), and a rank test to set beside it.
+
+The ANOVA discards a group's tails and then takes the rest for a whole sample, so its p values are
+too small. Its means and eta squared describe; the rank test decides.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import inf, nan
+
+import numpy as np
+from scipy.special import fdtrc
+
+from chamber.analysis.table import Floats
+
+TUNING = 4.685
+SHUFFLES = 1999
+_SHUFFLED_AT_ONCE = 1_000_000
+
+
+@dataclass(frozen=True)
+class Anova:
+    f: float
+    """Infinite if the groups differ and nothing varies within them; NaN if nothing varies."""
+    df_between: int
+    df_within: float
+    p: float
+    eta_squared: float
+
+
+def bisquare(values: Floats) -> Floats:
+    """When over half are equal the MAD is 0, and the weights are their limit: 1 there, else 0."""
+    away = np.abs(values - np.median(values))
+    if not (reach := TUNING * np.median(away)):
+        return (away == 0).astype(float)
+    weights: Floats = (1 - (np.minimum(away, reach) / reach) ** 2) ** 2
+    return weights
+
+
+def weighted(values: Floats, weights: Floats) -> tuple[float, float, float]:
+    """The mean, the sum of squares about it, and its degrees of freedom."""
+    centre, total = np.median(values), weights.sum()
+    mean = centre + (values - centre) @ weights / total  # exact when all that count are equal
+    return float(mean), float((values - mean) ** 2 @ weights), total - weights @ weights / total
+
+
+def anova(groups: Sequence[Floats], weights: Sequence[Floats]) -> Anova:
+    means, squares, dfs = np.array([*map(weighted, groups, weights)]).T
+    between = weighted(means, np.array([w.sum() for w in weights]))[1]
+    within, df_between, df_within = float(squares.sum()), len(groups) - 1, float(dfs.sum())
+    if not df_within or not between + within:
+        return Anova(nan, df_between, df_within, nan, nan)
+    f = between / df_between / (within / df_within) if within else inf
+    p = float(fdtrc(df_between, df_within, f))
+    return Anova(f, df_between, df_within, p, between / (between + within))
+
+
+def rank_test(groups: Sequence[Floats], shuffles: int = SHUFFLES) -> float:
+    """Kruskal and Wallis's p, by shuffling: their chi-squared fails when nearly all are tied."""
+    _, places, counts = np.unique(np.concatenate(groups), return_inverse=True, return_counts=True)
+    ranks = (np.cumsum(counts) - counts / 2)[places] - len(places) / 2
+    sizes = np.array([len(group) for group in groups])
+
+    def spread(rows: Floats) -> Floats:
+        sums: Floats = np.add.reduceat(rows, np.cumsum(sizes) - sizes, axis=-1)
+        return sums**2 @ (1 / sizes)
+
+    random, seen, as_large = np.random.default_rng(0), spread(ranks) * (1 - 1e-12), 1
+    batch = max(1, _SHUFFLED_AT_ONCE // len(ranks))
+    for done in range(0, shuffles, batch):
+        rows = np.tile(ranks, (min(batch, shuffles - done), 1))
+        as_large += int((spread(random.permuted(rows, axis=1, out=rows)) >= seen).sum())
+    return as_large / (shuffles + 1)

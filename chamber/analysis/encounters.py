@@ -1,0 +1,195 @@
+"""How behaviour changes from one reward encounter to the next (Breton 2013, chapter 4)."""
+
+from dataclasses import dataclass, field
+from math import inf, nan
+from typing import Any
+
+import numpy as np
+from scipy.special import gammaincinv, stdtr
+
+from chamber.analysis import settling
+from chamber.analysis.dataset import Dataset
+from chamber.analysis.mountain import APART, described
+from chamber.analysis.observations import tested
+from chamber.analysis.table import Floats, Table
+
+LEVEL = 0.05
+CHANGES = 10
+"""Time allocation is followed for so many rewards."""
+MOST_REWARDS = 50
+"""Later pauses are left out."""
+WINDOW = 1 / 3
+"""Of a trial. The pooled test takes the pauses that had so long left, and were shorter: the end
+of the trial would otherwise cut late pauses more than early ones, and mimic a change."""
+
+
+@dataclass(frozen=True)
+class Cell:
+    """The published comparison, at one frequency and price."""
+
+    frequency_hz: float
+    price_s: float
+    trials: int
+    one_reward_only: bool
+    """No trial earned a second, which Breton counts as infinite evidence for a step."""
+    log10_bayes_factor: float | None
+    """None if there are too few pauses."""
+    rewards_to_settle: int | None
+
+
+@dataclass(frozen=True)
+class Change:
+    """The unsigned change in time allocation, from the encounter before a reward to the next."""
+
+    reward: int
+    trials: int
+    censored: int
+    mean: float
+    error: float
+    excess: float
+    """Over the same trial's later changes, censored encounters left out."""
+    p: float
+    """That the excess is above 0, with Sidak's correction."""
+
+
+@dataclass(frozen=True)
+class Bouts:
+    """Work bouts for each reward at one price."""
+
+    price_s: float
+    rewards: int
+    censored: int
+    """Encounters that the trial's end cut short, which are left out."""
+    mean: float
+    interval: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Work:
+    by_price: list[Bouts]
+    mean: float
+    single_bout_price_s: float | None
+    """The highest price whose interval lies below 2."""
+
+
+@dataclass
+class Encounters:
+    labels: dict[str, Any]
+    trials: int
+    pauses: int
+    censored_pauses: int
+    zero_pauses: int
+    """These and the censored ones are left out of the gamma distributions."""
+    pooled: settling.Pooled | None
+    cells: list[Cell]
+    median_log10_bayes_factor: float
+    """Over the cells where it is finite."""
+    median_rewards_to_settle: float
+    changes: list[Change]
+    first_work: Work
+    later_work: Work
+    messages: list[str] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return described(self.labels)
+
+
+def _mean(values: Floats) -> tuple[float, float]:
+    """With its standard error."""
+    count = len(values)
+    error = float(values.std(ddof=1)) / count**0.5 if count > 1 else nan
+    return float(values.mean()) if count else nan, error
+
+
+def _median(values: list[float]) -> float:
+    return float(np.median(values)) if values else nan
+
+
+def _changes(own: Table) -> list[Change]:
+    own = own.take(own["rewards_before"] <= CHANGES)
+    trials, rows = np.unique(own["trial_row"], return_inverse=True)
+    shares, cut = np.full((len(trials), CHANGES + 1), nan), np.zeros((len(trials), CHANGES + 1))
+    shares[rows, own["rewards_before"]] = own["time_allocation"]
+    cut[rows, own["rewards_before"]] = own["censored"]
+    sizes, cut = np.abs(np.diff(shares)), cut[:, 1:]
+    whole, changes = np.where(cut, nan, sizes), []
+    for place in np.flatnonzero(np.isfinite(sizes).any(axis=0)).tolist():
+        seen = sizes[np.isfinite(sizes[:, place]), place]
+        later = whole[np.isfinite(whole[:, place + 1 :]).any(axis=1), place:]
+        excess, error = _mean(later[:, 0] - np.nanmean(later[:, 1:], axis=1))
+        p = float(stdtr(len(later) - 1, -excess / error)) if error > 1e-9 else nan
+        corrected = float(-np.expm1((CHANGES - 1) * np.log1p(-p))) if p != 1 else p
+        censored = int(cut[:, place].sum())
+        changes.append(Change(place + 1, len(seen), censored, *_mean(seen), excess, corrected))
+    return changes
+
+
+def _work(own: Table) -> Work:
+    prices_s, places = np.unique(own["price_s"], return_inverse=True)
+    paid = own["outcome"] == "reward"
+    rewards, cut, bouts = (
+        np.bincount(places, terms) for terms in (paid, own["censored"], paid * own["bouts"])
+    )
+    tail = (1 - (1 - LEVEL) ** (1 / max(1, int(np.count_nonzero(rewards))))) / 2
+    by_price = []
+    for price_s, n, censored, total in zip(prices_s.tolist(), rewards, cut, bouts, strict=True):
+        ends = total, gammaincinv(total, tail), gammaincinv(total + 1, 1 - tail)
+        mean, low, high = (float(end / n) if n else nan for end in ends)
+        by_price.append(Bouts(price_s, int(n), int(censored), mean, (low, high)))
+    single = max((found.price_s for found in by_price if found.interval[1] < 2), default=None)
+    return Work(by_price, _mean(own["bouts"][paid])[0], single)
+
+
+def _analyse(labels: dict[str, Any], own: Table) -> Encounters:
+    points, cell = np.unique(own["frequency_hz"] + 1j * own["price_s"], return_inverse=True)
+    rewards, pauses_s, first = own["rewards_before"], own["pause_s"], own["encounter"] == 1
+    timed = ~own["pause_censored"] & (pauses_s > 0) & (rewards <= MOST_REWARDS)
+    even = timed & (pauses_s < own["window_s"]) & (own["left_s"] >= own["window_s"])
+    size = len(points), min(int(rewards.max()), MOST_REWARDS) + 1
+    every, windowed = (settling.sums(cell[m], rewards[m], pauses_s[m], size) for m in (timed, even))
+    most = np.zeros(len(points), int)
+    np.maximum.at(most, cell, rewards + (own["outcome"] == "reward"))
+    cells = []
+    for place, count in enumerate(np.bincount(cell[first]).tolist()):
+        single, point = bool(most[place] == 1), complex(points[place])
+        odds = (inf, 1) if single else settling.as_published(every[:, place]) or (None, None)
+        cells.append(Cell(point.real, point.imag, count, single, *odds))
+    found = Encounters(
+        *(labels, int(first.sum()), own.size),
+        *(int(own["pause_censored"].sum()), int((pauses_s == 0).sum())),
+        *(settling.pooled(windowed), cells),
+        _median([x for c in cells if (x := c.log10_bayes_factor) is not None and x < inf]),
+        _median([c.rewards_to_settle for c in cells if c.rewards_to_settle]),
+        _changes(own),
+        _work(own.take(first)),
+        _work(own.take(~first)),
+    )
+    if not found.pooled:
+        found.messages.append("there are too few pauses after rewards to tell a step from a ramp")
+    elif found.pooled.verdict == "undecided":
+        found.messages.append("the data cannot tell how the pauses change: run more surveys")
+    if few := sum(c.log10_bayes_factor is None for c in cells):
+        found.messages.append(
+            f"{few} of {len(cells)} combinations of frequency and price have too few pauses for a "
+            f"Bayes factor of their own: each needs {settling.LEAST_PAUSES} trials with rewards"
+        )
+    return found
+
+
+def encounters(data: Dataset) -> list[Encounters]:
+    """One result for each subject and condition that has complete test trials of certain reward."""
+    trials, table, acts = data.trials, Table(data.encounters), data.activities
+    parent = table["trial_row"]
+    rests = acts["encounter_row"][(acts["activity"] == "leisure") & ~acts["censored"]]
+    table["bouts"] = 1 + np.bincount(rests, minlength=table.size)
+    elapsed_s = np.cumsum(table["clock_s"]) - table["clock_s"]
+    table["left_s"] = trials["clock_s"][parent] - elapsed_s + elapsed_s[parent.searchsorted(parent)]
+    table["window_s"] = WINDOW * trials["clock_s"][parent]
+    table |= {name: trials[name][parent] for name in ("frequency_hz", "price_s")}
+    chosen = tested(Table(trials | {"row": np.arange(trials.size)}))
+    chosen = chosen.take(chosen["probability"] == 1)
+    return [
+        _analyse(labels, table.take(np.isin(parent, chosen["row"][rows])))
+        for labels, rows in chosen.groups(*APART)
+    ]

@@ -1,0 +1,170 @@
+"""The pause after priming, by kind of trial and by the test trial before (Breton 2013, ch. 3)."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from itertools import combinations
+from math import nan
+from typing import Any
+
+import numpy as np
+
+from chamber.analysis.anova import Anova, anova, bisquare, rank_test, weighted
+from chamber.analysis.dataset import Dataset
+from chamber.analysis.mountain import APART, described
+from chamber.analysis.observations import usable
+from chamber.analysis.table import Column, Floats, Table
+
+KINDS = ("leading", "test", "trailing")
+LEVEL = 0.05
+LEAST_TRIALS = 2
+"""A smaller group is described, and not tested."""
+LEAST_SWEEP = 3
+"""So many frequencies at one price are a frequency sweep."""
+
+
+@dataclass(frozen=True)
+class Group:
+    level: str | float
+    trials: int
+    censored: int
+    mean_s: float = nan
+    """Robust. Like the median, a lower bound if it rests on censored pauses."""
+    error_s: float = nan
+    median_s: float = nan
+    mean_censored: bool = False
+    median_censored: bool = False
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Both p values have Bonferroni's correction."""
+
+    levels: tuple[str | float, str | float]
+    difference_s: float
+    """The second robust mean less the first."""
+    anova: Anova
+    rank_p: float
+
+
+@dataclass
+class Comparison:
+    groups: list[Group]
+    anova: Anova | None = None
+    """None, like `rank_p`, unless two groups are large enough to test."""
+    rank_p: float | None = None
+    differs: bool = False
+    """By the rank test."""
+    post_hoc: list[Pair] = field(default_factory=list)
+
+
+@dataclass
+class Pauses:
+    labels: dict[str, Any]
+    limit_s: float
+    """The shortest trial. Every pause is censored there, or long trials would seem to differ."""
+    by_kind: Comparison
+    by_test_before: Comparison | None = None
+    """This and the rest are of trailing trials, and None if the protocol has no such tests."""
+    by_frequency_before: Comparison | None = None
+    by_price_of_strong: Comparison | None = None
+    by_price_of_weak: Comparison | None = None
+    messages: list[str] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return described(self.labels)
+
+
+def _group(level: str | float, pauses_s: Floats, limit_s: float) -> Group:
+    if not pauses_s.size:
+        return Group(level, 0, 0)
+    weights, cut = bisquare(pauses_s), pauses_s >= limit_s
+    mean, squares, df = weighted(pauses_s, weights)
+    error = float(squares / df / weights.sum()) ** 0.5 if df else nan
+    bounds = bool(weights[cut].any()), bool(cut.mean() >= 0.5)
+    return Group(level, cut.size, int(cut.sum()), mean, error, float(np.median(pauses_s)), *bounds)
+
+
+def compare(
+    samples: Mapping[Any, Floats], limit_s: float, against: int | None = None
+) -> Comparison:
+    """Post-hoc tests are of every pair, or of each group with the one whose place is `against`."""
+    samples = {level: np.minimum(values, limit_s) for level, values in samples.items()}
+    groups = {level: _group(level, values, limit_s) for level, values in samples.items()}
+    found = Comparison([*groups.values()])
+    levels = [level for level, values in samples.items() if len(values) >= LEAST_TRIALS]
+    if len(levels) < 2:
+        return found
+
+    def tests(*chosen: Any) -> tuple[Anova, float]:
+        values = [samples[level] for level in chosen]
+        return anova(values, [*map(bisquare, values)]), rank_test(values)
+
+    found.anova, found.rank_p = tests(*levels)
+    found.differs = found.rank_p < LEVEL
+    pairs = [*combinations(levels, 2)]
+    if against is not None:
+        base = levels[min(against, len(levels) - 1)]
+        pairs = [(base, level) for level in levels if level != base]
+    for first, second in pairs if found.differs else ():
+        result, rank_p = tests(first, second)
+        p, rank_p = np.minimum(1, len(pairs) * np.array([result.p, rank_p])).tolist()
+        difference_s = groups[second].mean_s - groups[first].mean_s
+        found.post_hoc.append(Pair((first, second), difference_s, replace(result, p=p), rank_p))
+    return found
+
+
+def _sweep_ends(tests: Table) -> tuple[Column, Column, Column]:
+    """Which tests are in a frequency sweep, and which are its strongest and its weakest."""
+    swept, strong, weak = np.zeros((3, tests.size), bool)
+    for _, rows in tests.groups("price_s"):
+        hz = tests["frequency_hz"][rows]
+        if len(np.unique(hz)) >= LEAST_SWEEP:
+            swept[rows], strong[rows], weak[rows] = True, hz == hz.max(), hz == hz.min()
+    return swept, strong, weak
+
+
+def _look_back(found: Pauses, trailing: Table, before: Table) -> None:
+    pauses_s, price_s, hz = trailing["first_pause_s"], before["price_s"], before["frequency_hz"]
+    swept, strong, weak = _sweep_ends(before)
+
+    def gradient(chosen: Column, values: Floats, middle: bool = False) -> Comparison | None:
+        if len(levels := np.unique(values[chosen]).tolist()) < 2:
+            return None
+        samples = {level: pauses_s[chosen & (values == level)] for level in levels}
+        return compare(samples, found.limit_s, len(levels) // (2 if middle else 1))
+
+    found.by_frequency_before = gradient(swept & (price_s == trailing["price_s"]), hz, middle=True)
+    found.by_price_of_strong = gradient(strong | (hz == hz.max()), price_s)
+    found.by_price_of_weak = gradient(weak, price_s)
+    cheap = price_s <= trailing["price_s"]
+    strong, weak = strong & cheap, weak & cheap
+    if strong.any():
+        likeness = {"like leading": strong, "like trailing": weak, "neither": ~(strong | weak)}
+        found.by_test_before = compare({k: pauses_s[m] for k, m in likeness.items()}, found.limit_s)
+
+
+def pauses(data: Dataset) -> list[Pauses]:
+    """One result for each subject and condition that has complete triad trials."""
+    every = Table(data.trials | {"row": np.arange(data.trials.size)})
+    trials = usable(every.take(np.isin(every["kind"], KINDS)))
+    results = []
+    for labels, rows in trials.groups(*APART):
+        own = trials.take(rows)
+        limit_s = float(own["clock_s"].min())
+        kinds = {kind: own["first_pause_s"][own["kind"] == kind] for kind in KINDS}
+        results.append(found := Pauses(labels, limit_s, compare(kinds, limit_s)))
+        before, after = own.take(slice(-1)), own.take(slice(1, None))
+        follows = (after["row"] == before["row"] + 1) & (after["kind"] == "trailing")
+        follows &= (before["kind"] == "test") & (before["probability"] == 1)
+        follows &= after["session_row"] == before["session_row"]
+        if follows.any():
+            _look_back(found, after.take(follows), before.take(follows))
+        if few := [kind for kind, values in kinds.items() if len(values) < LEAST_TRIALS]:
+            found.messages.append(f"there are too few complete {' or '.join(few)} trials to test")
+        if not found.by_test_before:
+            found.messages.append(
+                "no frequency sweep is as cheap as the bracket trials, so no test trial resembles "
+                "one: the subjective-price protocol has such sweeps"
+            )
+    return results
