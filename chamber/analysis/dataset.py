@@ -6,6 +6,7 @@ from math import nan
 
 import numpy as np
 
+from chamber.analysis.concurrent.stays import stays_table
 from chamber.analysis.table import Table, or_nan
 from chamber.analysis.trials import Parsed, Trial
 from chamber.errors import InputError
@@ -167,3 +168,8 @@ class Dataset:
             for n, recording in enumerate(self.recordings)
         ]
         return self._below("events", self.sessions, "session_row", ["subject", "session"])
+
+    @cached_property
+    def stays(self) -> Table:
+        """On the schedule clock, in sessions that had both levers out together."""
+        return stays_table(self.recordings, self.sessions)

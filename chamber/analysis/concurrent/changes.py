@@ -1,0 +1,159 @@
+"""Changes of rate in sessions, and in files of intervals."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from math import inf
+from pathlib import Path
+from statistics import median_high
+
+import numpy as np
+
+from chamber.analysis.concurrent.bayes import ChangeTime
+from chamber.analysis.concurrent.groups import Labelled, Member, groups, transitions
+from chamber.analysis.concurrent.intervals import read_intervals
+from chamber.analysis.concurrent.series import FEWEST_EVENTS, Series
+from chamber.analysis.concurrent.stays import Span
+from chamber.analysis.concurrent.transitions import Lags, Transition, summarise
+from chamber.analysis.dataset import Dataset
+from chamber.events import LEVERS
+from chamber.models.changes import CRITERION, find_changes
+
+STABLE_EVENTS = 40_000
+"""How many are simulated to find the rate of false changes."""
+
+
+@dataclass(frozen=True)
+class Point:
+    event: int
+    """The last at the old rate."""
+    time: float
+    logit: float
+    noticed: int
+    """The event at which the evidence sufficed."""
+    rate_before: float
+    rate_after: float
+
+
+@dataclass(frozen=True)
+class Searched(Labelled):
+    """Times are seconds of the schedule clock, or in a file's own unit."""
+
+    session: str
+    """Or the file."""
+    lever: str | None
+    kind: str
+    """`rewards`, `stays` or `intervals`."""
+    events: int
+    change_points: list[int]
+    changes: list[Point]
+    change_time: ChangeTime | None
+    ideal_logit: float | None
+    """log10 of the ideal detector's odds of a change, at the end of the series."""
+    note: str
+
+
+@dataclass(frozen=True)
+class Followed(Labelled):
+    transitions: list[Transition]
+    lags: Lags
+
+
+@dataclass(frozen=True)
+class FalseChanges:
+    """What the criterion finds in simulated series whose rate is constant."""
+
+    series_length: int
+    events: int
+    changes: int
+    one_in: float | None
+
+
+@dataclass(frozen=True)
+class Changes:
+    criterion: float
+    change_points: list[int]
+    """Of sessions: the rewards at which either lever's rate changed, with all rewards numbered in
+    the order of the logs. The count runs on through the sessions, or the files, of `series`."""
+    series: list[Searched]
+    subjects: list[Followed]
+    false_changes: FalseChanges
+
+
+def false_changes(criterion: float, length: int) -> FalseChanges:
+    """The longer a series has been stable, the rarer they become, so its length matters."""
+    length = min(max(length, FEWEST_EVENTS), STABLE_EVENTS)
+    stable = np.random.default_rng(0).exponential(size=(STABLE_EVENTS // length, length))
+    count = sum(len(find_changes(intervals, criterion)) for intervals in stable.tolist())
+    return FalseChanges(length, stable.size, count, stable.size / count if count else None)
+
+
+def _points(series: Series, criterion: float) -> list[Point]:
+    found = find_changes(np.diff(series.times, prepend=0).tolist(), criterion)
+    events = [change.event for change in found]
+    counts = np.diff([0, *events, len(series.times)]).tolist()
+    spans = np.diff([0, *(series.times[event - 1] for event in events), series.duration]).tolist()
+    rates = [count / span if span else inf for count, span in zip(counts, spans, strict=True)]
+    return [
+        Point(c.event, float(series.shown[c.event - 1]), c.logit, c.noticed, *rates[n : n + 2])
+        for n, c in enumerate(found)
+    ]
+
+
+def _search(
+    labels: Labelled, source: tuple[str, str | None, str], series: Series, criterion: float
+) -> Searched:
+    points = _points(series, criterion)
+    return Searched(
+        *(labels.subject, labels.origin, labels.drug),
+        *source,
+        events=len(series.times),
+        change_points=[point.event for point in points],
+        changes=points,
+        change_time=series.change_time,
+        ideal_logit=series.logit,
+        note="" if series.change_time else "too few separate events to place a change",
+    )
+
+
+def series_of(member: Member) -> Iterator[tuple[str, str, Series]]:
+    """Each lever and kind that has any events."""
+    whole = Span(0.0, member.course.clock_s, None)
+    for kind, make in (("rewards", Series.of_rewards), ("stays", Series.of_departures)):
+        for lever in LEVERS:
+            if (series := make(member.course, lever, whole)).times.size:
+                yield lever, kind, series
+
+
+def _gathered(
+    criterion: float, points: list[int], series: list[Searched], subjects: list[Followed]
+) -> Changes:
+    length = median_high([own.events for own in series] or [0])
+    return Changes(criterion, sorted(points), series, subjects, false_changes(criterion, length))
+
+
+def analyse_changes(data: Dataset, criterion: float = CRITERION) -> Changes:
+    points: list[int] = []
+    searched, subjects, counted = [], [], 0
+    for labels, members in groups(data):
+        for member in members:
+            levers = member.course.rewards["lever"]
+            for lever, kind, series in series_of(member):
+                searched.append(_search(labels, (member.session, lever, kind), series, criterion))
+                if kind == "rewards":
+                    before = np.flatnonzero(levers == lever) + counted
+                    points += [int(before[event - 1]) + 1 for event in searched[-1].change_points]
+            counted += len(levers)
+        found = transitions(members)
+        subjects.append(Followed(**vars(labels), transitions=found, lags=summarise(found)))
+    return _gathered(criterion, points, searched, subjects)
+
+
+def analyse_interval_files(paths: Sequence[Path], criterion: float = CRITERION) -> Changes:
+    points: list[int] = []
+    searched, counted, unlabelled = [], 0, Labelled(None, None, None)
+    for path in paths:
+        series = Series.of_intervals(read_intervals(path))
+        searched.append(_search(unlabelled, (str(path), None, "intervals"), series, criterion))
+        points += [counted + event for event in searched[-1].change_points]
+        counted += len(series.times)
+    return _gathered(criterion, points, searched, [])

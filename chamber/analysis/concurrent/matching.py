@@ -1,0 +1,221 @@
+"""Stays and incomes: the paper's equations 1 and 2, and what goes with them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import nan
+
+import numpy as np
+
+from chamber.analysis.concurrent import preceding
+from chamber.analysis.concurrent.groups import Labelled, Member, groups, transitions
+from chamber.analysis.concurrent.lines import Line, fit_line
+from chamber.analysis.concurrent.stays import ZERO_STAY_S, Span
+from chamber.analysis.concurrent.transitions import Lags, Transition, summarise
+from chamber.analysis.dataset import Dataset
+from chamber.analysis.table import Floats, Table
+from chamber.events import LEVERS
+
+FEWEST = 5
+"""Of rewards and of departures on each lever, for a condition to enter a fit."""
+RATIO_SPREAD, INCOME_SPREAD = 2, 1.5
+"""The factors by which incomes must differ between conditions before a line is fitted."""
+
+
+@dataclass(frozen=True)
+class Side:
+    """One lever, over a session or a part of one."""
+
+    responses: int
+    rewards: int
+    stays: int
+    departures: int
+    """The stays that are not censored."""
+    stay_total_s: float
+    mean_stay_s: float
+    """The total over the departures, which allows for censoring. NaN if there were none."""
+    leaving_hz: float
+    income_hz: float
+    """Rewards a second of the schedule clock."""
+    mean_travel_s: float
+    """From this lever to the other."""
+
+
+@dataclass(frozen=True)
+class Condition:
+    """A session, or the part of one that had one pair of schedules."""
+
+    session: str
+    start_s: float
+    end_s: float
+    vi_s: tuple[float, float] | None
+    left: Side
+    right: Side
+
+    @property
+    def usable(self) -> bool:
+        return all(min(s.rewards, s.departures) >= FEWEST for s in (self.left, self.right))
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """The stays on one side of a pair of schedules and of its mirror image."""
+
+    vi_s: float | None
+    other_vi_s: float | None
+    side: str
+    """`richer`, `leaner` or `either`; the lever, if the schedules are unknown."""
+    stays: int
+    mean_stay_s: float
+    variation: float
+    """The SD over the mean, which is 1 for exponential stays."""
+    mean_travel_s: float
+    shortest_travel_s: float
+
+
+@dataclass(frozen=True)
+class Matching(Labelled):
+    sessions: list[Condition]
+    conditions: list[Condition]
+    schedules: list[Pooled]
+    equation_1: Line | None
+    """log10 of the ratio of mean stays on log10 of the ratio of incomes, left over right."""
+    equation_2: Line | None
+    """Summed leaving rates on summed incomes, both per second: the slope is a, the intercept b."""
+    equation_2_lower: Line | None
+    """Without the highest scheduled overall rate, at which the paper's rats saturated."""
+    preceding: preceding.Preceding | None
+    transitions: list[Transition]
+    lags: Lags
+    messages: list[str]
+
+
+def _over(total: float, count: float) -> float:
+    return float(total / count) if count else nan
+
+
+def _side(member: Member, span: Span, lever: str) -> Side:
+    stays = member.course.stays_in(span)
+    stays = stays.take(stays["lever"] == lever)
+    rewards = int(member.course.within(member.course.reward_times(lever), span).sum())
+    total_s, departures = float(stays["duration_s"].sum()), int((~stays["censored"]).sum())
+    return Side(
+        *(int(stays["responses"].sum()), rewards, stays.size, departures, total_s),
+        *(_over(total_s, departures), _over(departures, total_s)),
+        _over(rewards, span.end_s - span.start_s),
+        _over(np.nansum(stays["travel_s"]), departures),
+    )
+
+
+def _condition(member: Member, span: Span) -> Condition:
+    left, right = (_side(member, span, lever) for lever in LEVERS)
+    return Condition(member.session, span.start_s, span.end_s, span.vi_s, left, right)
+
+
+def _whole(member: Member) -> Condition:
+    first, *others = member.course.spans
+    return _condition(member, Span(0.0, member.course.clock_s, None if others else first.vi_s))
+
+
+def pooled_stays(members: list[Member]) -> Iterator[tuple[Pooled, Table]]:
+    """From the richest schedule to the leanest."""
+    pools: dict[tuple[float, float, str], list[Table]] = {}
+    for course in (member.course for member in members):
+        for span in course.spans:
+            stays, vi_s = course.stays_in(span), span.vi_s or (0, 0)
+            for lever, here, there in zip(LEVERS, vi_s, vi_s[::-1], strict=True):
+                side = "richer" if here < there else "leaner" if here > there else "either"
+                own = stays.take(stays["lever"] == lever)
+                pools.setdefault((here, there, side if here else lever), []).append(own)
+    for (here, there, side), parts in sorted(pools.items()):
+        stays = Table.joined(parts)
+        if (ended := stays.take(~stays["censored"])).size:
+            lengths_s, travel_s = ended["duration_s"], ended["travel_s"]
+            mean_s = _over(stays["duration_s"].sum(), ended.size)
+            variation = float(lengths_s.std(ddof=1) / lengths_s.mean()) if ended.size > 1 else nan
+            figures = mean_s, variation, float(travel_s.mean()), float(travel_s.min())
+            yield Pooled(here or None, there or None, side, stays.size, *figures), stays
+
+
+def rates(conditions: list[Condition]) -> tuple[Floats, Floats]:
+    """The incomes and the leaving rates of those that enter a fit: a row for each lever."""
+    rows = [
+        [(s.income_hz, s.leaving_hz) for s in (c.left, c.right)] for c in conditions if c.usable
+    ]
+    income_hz, leaving_hz = np.reshape(rows, (-1, 2, 2)).T
+    return income_hz, leaving_hz
+
+
+def _equation_1(conditions: list[Condition]) -> Line | None:
+    income_hz, leaving_hz = rates(conditions)
+    x = np.log10(income_hz[0] / income_hz[1])
+    if len(x) < 3 or np.ptp(x) < np.log10(RATIO_SPREAD):
+        return None
+    return fit_line(x, np.log10(leaving_hz[1] / leaving_hz[0]))
+
+
+def _overall_hz(condition: Condition) -> float:
+    return sum(1 / vi_s for vi_s in condition.vi_s) if condition.vi_s else nan
+
+
+def _equation_2(conditions: list[Condition]) -> Line | None:
+    x, y = (each.sum(axis=0) for each in rates(conditions))
+    return None if len(x) < 3 or x.max() < INCOME_SPREAD * x.min() else fit_line(x, y)
+
+
+def _lower(conditions: list[Condition]) -> list[Condition]:
+    highest_hz = max((_overall_hz(c) for c in conditions if c.vi_s and c.usable), default=nan)
+    return [c for c in conditions if _overall_hz(c) < 0.95 * highest_hz]
+
+
+def _messages(found: Matching, members: list[Member]) -> Iterator[str]:
+    if few := sum(not condition.usable for condition in found.conditions):
+        yield (
+            f"{few} of {len(found.conditions)} conditions had fewer than {FEWEST} rewards or "
+            "departures on a lever, and enter no fit"
+        )
+    if not found.equation_1:
+        yield f"equation 1 needs 3 conditions whose ratios of incomes span {RATIO_SPREAD}-fold"
+    if not found.equation_2:
+        yield f"equation 2 needs 3 conditions whose summed incomes span {INCOME_SPREAD}-fold"
+    if not found.preceding:
+        yield (
+            f"the check on the preceding intervals needs {preceding.FEWEST_STAYS} unrewarded stays "
+            "of varied length, after varied intervals"
+        )
+    if not found.transitions:
+        yield "there is no lag to measure: no session has a change in its rates of reward"
+    if not all(member.course.releases for member in members):
+        yield "where a log has no releases, a stay ends at its last press, and so is too short"
+    if zero := sum(int(member.course.stays["zero_length"].sum()) for member in members):
+        yield f"{zero} stays took no time on the schedule clock, and count as {ZERO_STAY_S} s each"
+
+
+def matching_of(labels: Labelled, members: list[Member]) -> Matching | None:
+    """None if no session has a stay."""
+    given, members = len(members), [member for member in members if member.course.stays.size]
+    if not members:
+        return None
+    conditions = [_condition(member, span) for member in members for span in member.course.spans]
+    changes = transitions(members)
+    found = Matching(
+        **vars(labels),
+        sessions=[*map(_whole, members)],
+        conditions=conditions,
+        schedules=[pool for pool, _ in pooled_stays(members)],
+        equation_1=_equation_1(conditions),
+        equation_2=_equation_2(conditions),
+        equation_2_lower=_equation_2(_lower(conditions)),
+        preceding=preceding.check_preceding(preceding.unrewarded_stays(m.course for m in members)),
+        transitions=changes,
+        lags=summarise(changes),
+        messages=[],
+    )
+    if given > len(members):
+        found.messages.append(f"{given - len(members)} sessions have no stays, and are left out")
+    found.messages.extend(_messages(found, members))
+    return found
+
+
+def analyse_matching(data: Dataset) -> list[Matching]:
+    """One for each subject, origin and drug that has stays."""
+    return [found for group in groups(data) if (found := matching_of(*group))]

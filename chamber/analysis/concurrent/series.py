@@ -1,0 +1,57 @@
+"""A series of events whose rate may have changed: a lever's rewards, or its departures."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from chamber.analysis.concurrent.bayes import ChangeTime, IdealDetector, change_time
+from chamber.analysis.concurrent.stays import Course, Span
+from chamber.analysis.table import Floats
+
+FEWEST_EVENTS = 4
+
+
+@dataclass(frozen=True)
+class Series:
+    times: Floats
+    """On its own clock, from 0. That of departures runs only during stays on that lever."""
+    duration: float
+    shown: Floats
+    """The same events on the session's schedule clock."""
+
+    @classmethod
+    def of_intervals(cls, intervals: Floats) -> "Series":
+        times = np.cumsum(intervals)
+        return cls(times, float(times[-1]), times)
+
+    @classmethod
+    def of_rewards(cls, course: Course, lever: str, span: Span) -> "Series":
+        times_s = course.reward_times(lever)
+        times_s = times_s[course.within(times_s, span)]
+        return cls(times_s - span.start_s, span.end_s - span.start_s, times_s)
+
+    @classmethod
+    def of_departures(cls, course: Course, lever: str, span: Span) -> "Series":
+        """A censored stay adds its time, but no event."""
+        stays = course.stays_in(span)
+        stays = stays.take(stays["lever"] == lever)
+        times_s, left = np.cumsum(stays["duration_s"]), ~stays["censored"]
+        return cls(times_s[left], float(times_s[-1]) if stays.size else 0.0, stays["end_s"][left])
+
+    @property
+    def usable(self) -> bool:
+        return len(self.times) >= FEWEST_EVENTS and self.duration > 0
+
+    @property
+    def detector(self) -> IdealDetector:
+        return IdealDetector.of(self.times, self.duration)
+
+    @cached_property
+    def change_time(self) -> ChangeTime | None:
+        return change_time(self.times, self.duration, self.shown) if self.usable else None
+
+    @cached_property
+    def logit(self) -> float | None:
+        """The ideal detector's, at the end of the series."""
+        return self.detector.logit(self.duration) if self.usable else None

@@ -1,0 +1,215 @@
+"""The one parser from a log's rows to its stays, rewards and schedules, on the schedule clock.
+
+That clock runs while a lever is out, and stops for each train or pellet. So it leaves out pauses
+and faults, which take the levers in. If no lever ever comes out, as in an imported log, both are
+out from time 0.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import nan
+from typing import NamedTuple
+
+import numpy as np
+
+from chamber.analysis.table import Column, Floats, Table
+from chamber.errors import InputError
+from chamber.events import EVENTS, LEVERS, Row
+from chamber.record.folder import Recording
+from chamber.units import SECOND
+
+ZERO_STAY_S = 0.5
+"""What the paper gives a stay that took no time on the schedule clock."""
+_STAYS = {"lever": str, "start_s": float, "end_s": float, "responses": int, "censored": bool}
+
+
+class Span(NamedTuple):
+    """A part of a session with one pair of schedules, which are None if the log has none."""
+
+    start_s: float
+    end_s: float
+    vi_s: tuple[float, float] | None
+
+
+@dataclass(frozen=True)
+class Course:
+    """One session, on the schedule clock."""
+
+    clock_s: float
+    rewards: Table
+    """`time_s` and `lever`."""
+    stays: Table
+    """Empty unless both levers were out together."""
+    spans: list[Span]
+    releases: bool
+    """The log has releases of every lever that was pressed."""
+
+    def reward_times(self, lever: str) -> Floats:
+        return self.rewards.take(self.rewards["lever"] == lever)["time_s"]
+
+    def stays_in(self, span: Span) -> Table:
+        return self.stays.take(self.within(self.stays["start_s"], span))
+
+    def within(self, times_s: Floats, span: Span) -> Column:
+        """The session's last instant belongs to its last span."""
+        return (times_s >= span.start_s) & ((times_s < span.end_s) | (span.end_s == self.clock_s))
+
+
+@dataclass(slots=True)
+class _Stay:
+    lever: str
+    start_us: int
+    end_us: int
+    responses: int = 0
+    censored: bool = True
+    held: bool = False
+
+
+class _Parser:
+    def __init__(self, rows: Sequence[Row]) -> None:
+        seen = {row[1:3] for row in rows}
+        retracts = any(("lever_out", lever) in seen for lever in LEVERS)
+        self.released = {lever for lever in LEVERS if ("lever_up", lever) in seen}
+        self.stays: list[_Stay] = []
+        self.rewards: list[tuple[int, str]] = []
+        self.schedules: dict[int, dict[str, float]] = {}
+        self.stops: list[tuple[int, int]] = []
+        self.concurrent = not retracts
+        self.end_us = rows[-1].time_us if rows else 0
+        self._out: set[str] = set() if retracts else set(LEVERS)
+        self._down: set[str] = set()
+        self._stay: _Stay | None = None
+        self._in_since_us = 0
+        self._read(rows)
+
+    def _read(self, rows: Sequence[Row]) -> None:
+        lengths_us: dict[str, int] = {}
+        deliveries: list[tuple[int, int]] = []
+        for row in rows:
+            time_us, event, channel, detail = row
+            if event == "train" or event == "feeder":
+                if detail not in lengths_us:
+                    length_ms = float(row.values.get("duration_ms", 0))
+                    lengths_us[detail] = max(0, round(length_ms * 1000))
+                deliveries.append((time_us, time_us + lengths_us[detail]))
+            elif event == "train_cut" and deliveries:
+                deliveries[-1] = deliveries[-1][0], min(deliveries[-1][1], time_us)
+            elif channel in LEVERS:
+                self._of_lever(row)
+            elif event == "reward" and not channel and self.stays:
+                self.rewards.append((time_us, self.stays[-1].lever))
+        self._let_go(self.end_us)
+        self.stops += deliveries if self._out else [*deliveries, (self._in_since_us, self.end_us)]
+
+    def _of_lever(self, row: Row) -> None:
+        time_us, event, lever, _ = row
+        here = self._stay is not None and self._stay.lever == lever
+        if event == "lever_down":
+            self._down.add(lever)
+            if lever in self._out:
+                self._press(time_us, lever).responses += 1
+        elif event == "lever_up":
+            self._down.discard(lever)
+            if here:
+                self._let_go(time_us)
+        elif event == "reward":
+            self.rewards.append((time_us, lever))
+        elif event == "schedule" and (vi_s := float(row.values.get("vi_s", 0))) > 0:
+            self.schedules.setdefault(time_us, {})[lever] = vi_s
+        elif event == "lever_out" and lever not in self._out:
+            if not self._out:
+                self.stops.append((self._in_since_us, time_us))
+            self._out.add(lever)
+            self.concurrent |= len(self._out) == len(LEVERS)
+            if lever in self._down and lever in self.released:
+                self._press(time_us, lever)
+        elif event == "lever_in" and lever in self._out:
+            self._out.remove(lever)
+            self._in_since_us = time_us
+            if here:
+                self._let_go(time_us)
+                self._stay = None
+
+    def _press(self, time_us: int, lever: str) -> _Stay:
+        stay = self._stay
+        if stay is None or stay.lever != lever:
+            if stay:
+                self._let_go(time_us)
+                stay.censored = False
+            stay = self._stay = _Stay(lever, time_us, time_us)
+            self.stays.append(stay)
+        stay.end_us, stay.held = time_us, lever in self.released
+        return stay
+
+    def _let_go(self, time_us: int) -> None:
+        if self._stay and self._stay.held:
+            self._stay.end_us, self._stay.held = time_us, False
+
+
+class _Clock:
+    def __init__(self, stops: list[tuple[int, int]]) -> None:
+        starts, ends = np.array(sorted([(0, 0), *stops]), float).T
+        ends = np.maximum.accumulate(ends)
+        self._starts = np.maximum(starts, np.r_[0, ends[:-1]])
+        self._lengths = ends - self._starts
+        self._before = np.cumsum(self._lengths) - self._lengths
+
+    def seconds(self, times_us: Column) -> Floats:
+        last = np.searchsorted(self._starts, times_us, "right") - 1
+        stopped = self._before[last] + np.minimum(
+            times_us - self._starts[last], self._lengths[last]
+        )
+        return np.asarray((times_us - stopped) / SECOND)
+
+
+def _stays(parser: _Parser, clock: _Clock, rewards: Table) -> Table:
+    found = parser.stays if parser.concurrent else []
+    rows = [(s.lever, s.start_us, s.end_us, s.responses, s.censored) for s in found]
+    table = Table.of(_STAYS, rows)
+    start_us, counts = table["start_s"], np.zeros(table.size, int)
+    for lever in LEVERS:
+        # By time, not by row, since other systems log a reward before its press or after release.
+        own = np.flatnonzero(table["lever"] == lever)
+        begun = start_us[own].searchsorted(rewards["time_s"][rewards["lever"] == lever], "right")
+        counts[own] = np.bincount(begun, minlength=len(own) + 1)[1:]
+    start_s, end_s = clock.seconds(start_us), clock.seconds(table["end_s"])
+    table |= {"start_s": start_s, "end_s": end_s, "rewards": counts}
+    table["zero_length"] = end_s == start_s
+    table["duration_s"] = np.where(table["zero_length"], ZERO_STAY_S, end_s - start_s)
+    table["travel_s"] = np.where(table["censored"], nan, np.roll(start_s, -1) - end_s)
+    table["logged_start_s"] = start_us / SECOND
+    return table
+
+
+def _spans(parser: _Parser, clock: _Clock, clock_s: float) -> list[Span]:
+    """The same schedules are announced again after a fault, which is no change."""
+    starts: dict[float, tuple[float, float] | None] = {0.0: None}
+    current: dict[str, float] = {}
+    times_s = clock.seconds(np.array([*parser.schedules], float)).tolist()
+    for time_s, announced in zip(times_s, parser.schedules.values(), strict=True):
+        before, current = current, current | announced
+        if current != before and len(current) == len(LEVERS) and time_s < clock_s:
+            starts[time_s] = current["left"], current["right"]
+    return [*map(Span, starts, [*starts, clock_s][1:], starts.values())]
+
+
+def read_course(recording: Recording) -> Course:
+    try:
+        parser = _Parser(list(recording.rows()))
+    except (ValueError, OverflowError) as error:
+        raise InputError(f"{recording.folder / EVENTS}: a detail is damaged: {error}") from None
+    clock = _Clock(parser.stops)
+    clock_s = float(clock.seconds(np.array([parser.end_us]))[0])
+    rewards = Table.of({"time_s": float, "lever": str}, parser.rewards)
+    stays = _stays(parser, clock, rewards)
+    rewards["time_s"] = clock.seconds(rewards["time_s"])
+    releases = all(stay.lever in parser.released for stay in parser.stays)
+    spans = _spans(parser, clock, clock_s)
+    return Course(clock_s, rewards, stays, spans, releases)
+
+
+def stays_table(recordings: Sequence[Recording], sessions: Table) -> Table:
+    parts = [read_course(recording).stays for recording in recordings]
+    rows = np.repeat(np.arange(len(parts)), [part.size for part in parts])
+    labels = {name: sessions[name][rows] for name in ("subject", "session", "origin")}
+    return Table(labels | {"session_row": rows} | Table.joined(parts))
