@@ -32,7 +32,7 @@ def bisquare(values: Floats) -> Floats:
     """When over half are equal the MAD is 0, and the weights are their limit: 1 there, else 0."""
     away = np.abs(values - np.median(values))
     if not (reach := TUNING * np.median(away)):
-        return (away == 0).astype(float)
+        return np.where(away == 0, 1.0, 0.0)
     weights: Floats = (1 - (np.minimum(away, reach) / reach) ** 2) ** 2
     return weights
 
@@ -62,8 +62,8 @@ def rank_test(groups: Sequence[Floats], shuffles: int = SHUFFLES) -> float:
     sizes = np.array([len(group) for group in groups])
 
     def spread(rows: Floats) -> Floats:
-        sums: Floats = np.add.reduceat(rows, np.cumsum(sizes) - sizes, axis=-1)
-        return sums**2 @ (1 / sizes)
+        sums = np.add.reduceat(rows, np.cumsum(sizes) - sizes, axis=-1)
+        return np.asarray(sums**2 @ (1 / sizes), float)
 
     random, seen, as_large = np.random.default_rng(0), spread(ranks) * (1 - 1e-12), 1
     batch = max(1, _SHUFFLED_AT_ONCE // len(ranks))

@@ -172,7 +172,8 @@ def _analyse(labels: dict[str, Any], own: Table) -> Encounters:
     if few := sum(c.log10_bayes_factor is None for c in cells):
         found.messages.append(
             f"{few} of {len(cells)} combinations of frequency and price have too few pauses for a "
-            f"Bayes factor of their own: each needs {settling.LEAST_PAUSES} trials with rewards"
+            f"Bayes factor of their own: each needs {settling.LEAST_PAUSES} after priming, and as "
+            "many after a second or later reward"
         )
     return found
 
