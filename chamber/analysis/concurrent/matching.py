@@ -18,7 +18,7 @@ from chamber.events import LEVERS
 FEWEST = 5
 """Of rewards and of departures on each lever, for a condition to enter a fit."""
 RATIO_SPREAD, INCOME_SPREAD = 2, 1.5
-"""The factors by which incomes must differ between conditions before a line is fitted."""
+"""The factors by which rates of reward must differ between conditions before a line is fitted."""
 
 
 @dataclass(frozen=True)
@@ -145,21 +145,41 @@ def rates(conditions: list[Condition]) -> tuple[Floats, Floats]:
     return income_hz, leaving_hz
 
 
+def _offered_hz(conditions: list[Condition]) -> Floats:
+    """The scheduled rates, or else the incomes. On one pair of schedules, incomes vary because
+    stays do, and a line through them would mistake the effect for the cause."""
+    rows = [
+        1 / np.array(c.vi_s) if c.vi_s else (c.left.income_hz, c.right.income_hz)
+        for c in conditions
+        if c.usable
+    ]
+    return np.array(rows, float).reshape(-1, 2).T
+
+
+def _varied(values: Floats, factor: float) -> bool:
+    return len(values) >= 3 and bool(values.max() >= factor * values.min())
+
+
+def _fit(x: Floats, y: Floats) -> Line | None:
+    return fit_line(x, y) if np.ptp(x) else None
+
+
 def _equation_1(conditions: list[Condition]) -> Line | None:
-    income_hz, leaving_hz = rates(conditions)
-    x = np.log10(income_hz[0] / income_hz[1])
-    if len(x) < 3 or np.ptp(x) < np.log10(RATIO_SPREAD):
+    if not _varied(np.divide(*_offered_hz(conditions)), RATIO_SPREAD):
         return None
-    return fit_line(x, np.log10(leaving_hz[1] / leaving_hz[0]))
+    income_hz, leaving_hz = rates(conditions)
+    return _fit(np.log10(income_hz[0] / income_hz[1]), np.log10(leaving_hz[1] / leaving_hz[0]))
+
+
+def _equation_2(conditions: list[Condition]) -> Line | None:
+    if not _varied(_offered_hz(conditions).sum(axis=0), INCOME_SPREAD):
+        return None
+    income_hz, leaving_hz = rates(conditions)
+    return _fit(income_hz.sum(axis=0), leaving_hz.sum(axis=0))
 
 
 def _overall_hz(condition: Condition) -> float:
     return sum(1 / vi_s for vi_s in condition.vi_s) if condition.vi_s else nan
-
-
-def _equation_2(conditions: list[Condition]) -> Line | None:
-    x, y = (each.sum(axis=0) for each in rates(conditions))
-    return None if len(x) < 3 or x.max() < INCOME_SPREAD * x.min() else fit_line(x, y)
 
 
 def _lower(conditions: list[Condition]) -> list[Condition]:
@@ -174,9 +194,9 @@ def _messages(found: Matching, members: list[Member]) -> Iterator[str]:
             "departures on a lever, and enter no fit"
         )
     if not found.equation_1:
-        yield f"equation 1 needs 3 conditions whose ratios of incomes span {RATIO_SPREAD}-fold"
+        yield f"equation 1 needs 3 conditions whose ratios of rates span {RATIO_SPREAD}-fold"
     if not found.equation_2:
-        yield f"equation 2 needs 3 conditions whose summed incomes span {INCOME_SPREAD}-fold"
+        yield f"equation 2 needs 3 conditions whose overall rates span {INCOME_SPREAD}-fold"
     if not found.preceding:
         yield (
             f"the check on the preceding intervals needs {preceding.FEWEST_STAYS} unrewarded stays "

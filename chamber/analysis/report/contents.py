@@ -6,6 +6,7 @@ from pathlib import Path
 from chamber.analysis.report import files, style
 from chamber.analysis.report.brackets import brackets
 from chamber.analysis.report.health import health, overview
+from chamber.analysis.report.matching import matching
 from chamber.analysis.report.mountains import mountains
 from chamber.analysis.report.page import Page
 from chamber.analysis.report.parts import Context, Options, Section
@@ -22,6 +23,7 @@ SECTIONS: tuple[Callable[[Context], Iterable[Section]], ...] = (
     shifts,
     brackets,
     pauses_and_encounters,
+    matching,
     health,
 )
 
