@@ -14,6 +14,7 @@ from chamber.analysis.report.pauses import pauses_and_encounters
 from chamber.analysis.report.raster import raster
 from chamber.analysis.report.series import series
 from chamber.analysis.report.shifts import shifts
+from chamber.analysis.report.states import states
 
 SECTIONS: tuple[Callable[[Context], Iterable[Section]], ...] = (
     overview,
@@ -23,6 +24,7 @@ SECTIONS: tuple[Callable[[Context], Iterable[Section]], ...] = (
     shifts,
     brackets,
     pauses_and_encounters,
+    states,
     matching,
     health,
 )

@@ -1,7 +1,7 @@
 """`chamber analyze`. Each command imports what it needs, so that all of them start quickly."""
 
 from chamber.cli import options as opt
-from chamber.cli.analyze import matching, mountain, pauses, thresholds, trials
+from chamber.cli.analyze import matching, mountain, pauses, states, thresholds, trials
 
 app = opt.make_app("Analyse sessions: a table for people, or --json for programs.")
 
@@ -11,6 +11,7 @@ for _command in (
     thresholds.thresholds,
     pauses.pauses,
     pauses.encounters,
+    states.states,
     matching.matching,
     matching.changes,
 ):

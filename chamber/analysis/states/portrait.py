@@ -1,0 +1,42 @@
+"""What the analysis finds about one subject."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from chamber.analysis.mountain import described
+from chamber.analysis.states.activity import Activity, Chance
+from chamber.analysis.states.markov import Check
+from chamber.analysis.states.samples import Sample
+from chamber.analysis.table import Table
+from chamber.models.mountain import Mountain
+
+PLURALS = {"pause": "pauses", "hold": "holds", "tap": "taps", "leisure": "leisure bouts"}
+
+
+@dataclass
+class Portrait:
+    labels: dict[str, Any]
+    trials: int
+    mountain: Mountain | None = None
+    """That of the least risky condition, whose `probability` its Pe includes."""
+    probability: float = 1
+    current_ua: float | None = None
+    """None if currents were pooled."""
+    samples: dict[str, Sample] = field(default_factory=dict, repr=False)
+    activities: dict[str, Activity] = field(default_factory=dict)
+    """Those of pause, hold, tap and leisure that could be fitted."""
+    chances: dict[str, Chance] = field(default_factory=dict)
+    markov: dict[str, Check | None] = field(default_factory=dict)
+    cells: Table | None = None
+    """Observed and extrapolated time allocation, by frequency, price and probability."""
+    r_squared: float | None = None
+    """Of the chain run for a whole trial, against allocation from the first reward on."""
+    r_squared_paper: float | None = None
+    """Of the chain run for one encounter, as in the paper, against whole trials."""
+    first_pause_s: dict[str, float] = field(default_factory=dict)
+    """The mean pause after priming, by kind of trial, for a rat file."""
+    messages: list[str] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return described(self.labels)

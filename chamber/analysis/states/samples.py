@@ -1,0 +1,88 @@
+"""Dwell times, and the bins that keep a fit's cost from growing with their number."""
+
+from dataclasses import dataclass
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+
+from chamber.analysis.states.model import ANY, TAP_S, Window
+from chamber.analysis.table import Column, Floats, Table
+
+PAYOFF_STEP = 0.05
+"""In log10 payoff."""
+TIME_STEP = 0.1
+"""In ln duration."""
+INSTANT_S = 0.001
+"""A pause no longer than this is no pause."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    log_payoff: Floats
+    duration_s: Floats
+    censored: Column
+    window_s: Window = ANY
+    skipped: Column | None = None
+    """For pauses and leisure bouts, which the rat may skip (by pressing at once, or by tapping)
+    and in place of which it may give up the trial."""
+
+    @property
+    def entered(self) -> Column:
+        return np.ones_like(self.censored) if self.skipped is None else ~self.skipped
+
+    @property
+    def ended(self) -> Column:
+        found: Column = self.entered & ~self.censored
+        return found
+
+
+def samples(activities: Table) -> dict[str, Sample]:
+    """A release that is cut off within 1 s could have been anything, and is left out."""
+    kind, duration_s, censored = (activities[n] for n in ("activity", "duration_s", "censored"))
+    first, instant = activities["first"], duration_s <= INSTANT_S
+    tap = (kind == "tap") & ~censored
+    away = ~first & ((kind == "leisure") | (kind == "censored_bout"))
+
+    def sample(rows: Column, window_s: Window = ANY, skipped: Column | None = None) -> Sample:
+        log_payoff, time_s = activities["log_payoff"][rows], np.maximum(duration_s[rows], INSTANT_S)
+        skips = None if skipped is None else skipped[rows]
+        return Sample(log_payoff, time_s, censored[rows], window_s, skips)
+
+    return {
+        "pause": sample(first & ~(instant & censored), ANY, instant),
+        "hold": sample(kind == "hold"),
+        "tap": sample(tap, (0, TAP_S)),
+        "leisure": sample(tap | away, (TAP_S, inf), tap),
+    }
+
+
+def averages(group: Column, *columns: Column) -> list[Floats]:
+    """The size of each group, numbered from 0, and then its mean of each column."""
+    counts = np.bincount(group).astype(float)
+    return [counts, *(np.bincount(group, column) / counts for column in columns)]
+
+
+def levels(log_payoff: Floats) -> Column:
+    return numbered(np.round(log_payoff / PAYOFF_STEP))
+
+
+def numbered(values: Floats) -> Column:
+    """Each value's rank among the distinct ones."""
+    return np.unique(values, return_inverse=True)[1]
+
+
+class Bins(NamedTuple):
+    """The means of t and of ln t are all that a gamma's likelihood needs."""
+
+    level: Column
+    dwells: Floats
+    time_s: Floats
+    log_time: Floats
+
+    @classmethod
+    def of(cls, level: Column, time_s: Floats) -> "Bins":
+        log_time = np.log(time_s)
+        group = numbered(level * 1e4 + np.floor(log_time / TIME_STEP))
+        count, own, *means = averages(group, level, time_s, log_time)
+        return cls(own.round().astype(int), count, *means)

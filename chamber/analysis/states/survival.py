@@ -1,0 +1,31 @@
+"""Observed and fitted survivor functions, for drawing one on the other."""
+
+import numpy as np
+
+from chamber.analysis.states.activity import Activity, giving_up
+from chamber.analysis.states.samples import Sample, averages, levels
+from chamber.analysis.table import Column, Floats
+
+
+def observed(sample: Sample, rows: Column, time_s: Floats) -> Floats:
+    """Kaplan and Meier's estimate at these times."""
+    duration_s, censored = sample.duration_s[rows], sample.censored[rows]
+    order = np.lexsort((censored, duration_s))
+    steps = np.cumprod(1 - ~censored[order] / np.arange(len(order), 0, -1))
+    found: Floats = np.append(1, steps)[duration_s[order].searchsorted(time_s, "right")]
+    return found
+
+
+def fitted(activity: Activity, sample: Sample, rows: Column, time_s: Floats) -> Floats:
+    """What `observed` should give, givings-up included. These dwells differ in payoff, and so in
+    how soon they are cut off, so each step averages over those that were still under way."""
+    level = levels(sample.log_payoff[rows])
+    counts, log_payoff = averages(level, sample.log_payoff[rows])
+    gives_up = giving_up(activity.chances, log_payoff)
+    surviving = gives_up + (1 - gives_up) * activity.mixture.survivor(log_payoff, time_s[:, None])
+    gone = np.zeros((len(time_s) + 1, len(counts)))
+    np.add.at(gone, (time_s.searchsorted(sample.duration_s[rows], "right"), level), 1)
+    at_risk = (counts - gone.cumsum(0))[:-2]
+    kept = surviving[1:] / np.maximum(surviving[:-1], 1e-200)
+    steps = (kept * at_risk).sum(1) / np.maximum(at_risk.sum(1), 1)
+    return np.cumprod(np.append(surviving[0] @ counts / counts.sum(), steps))

@@ -1,0 +1,76 @@
+"""`chamber analyze states`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from chamber.cli import options as opt
+from chamber.cli.analyze.mountain import Pool, columns
+from chamber.cli.analyze.output import print_json
+from chamber.cli.console import complain, say, show
+from chamber.errors import InputError
+
+if TYPE_CHECKING:
+    from chamber.analysis.states.portrait import Portrait
+
+RatFile = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Write the fit as a new rat file; several are numbered."),
+]
+Subjective = Annotated[
+    bool, typer.Option("--subjective-price", help="Take payoffs from that form of the mountain.")
+]
+
+
+def _entry(portrait: "Portrait") -> dict[str, Any]:
+    entry = {k: v for k, v in vars(portrait).items() if k not in ("labels", "samples")}
+    entry["activities"] = {
+        name: {k: v for k, v in vars(activity).items() if k not in ("mixture", "chances")}
+        | {"states": activity.mixture.states, "follows_payoff": activity.follows_payoff}
+        for name, activity in portrait.activities.items()
+    }
+    entry["cells"] = portrait.cells.records() if portrait.cells else []
+    return portrait.labels | entry
+
+
+def _show(portrait: "Portrait") -> None:
+    from chamber.analysis.states import text
+
+    say(f"\n{portrait.name}: {portrait.trials} test trials", "bold")
+    for caption, headings, rows in text.listings(portrait):
+        say(f"\n{caption}")
+        show(headings, rows)
+    if line := text.extrapolation(portrait):
+        say(f"\n{line}")
+    for message in portrait.messages:
+        say(f"Note: {message}.", "yellow")
+
+
+def states(
+    paths: opt.Paths,
+    pool: Pool = None,
+    subjective: Subjective = False,
+    rat_file: RatFile = None,
+    as_json: opt.Json = False,
+) -> None:
+    """Fit hidden states to pauses, holds, taps and leisure bouts.
+
+    Example: chamber analyze states data/DE15 --rat-file DE15-model.yaml
+    """
+    import chamber
+    from chamber.analysis.states.fit import fit_states
+    from chamber.sim.likeness import check_name, write_rat_files
+
+    if rat_file:
+        check_name(rat_file)
+    if not (portraits := fit_states(chamber.load(*paths), columns(pool), subjective)):
+        raise InputError(f"{', '.join(map(str, paths))}: there are no complete test trials to fit")
+    if as_json:
+        print_json({"fits": [_entry(portrait) for portrait in portraits]})
+    else:
+        for portrait in portraits:
+            _show(portrait)
+    if rat_file:
+        for path, portrait in write_rat_files(portraits, rat_file).items():
+            (complain if as_json else say)(f"Wrote {path}, a model of {portrait.name}.")
