@@ -13,9 +13,8 @@ from chamber import units
 from chamber.errors import InputError
 from chamber.protocol import extent
 from chamber.protocol.loader import SHIPPED, shipped
-from chamber.protocol.reference import reference_page, schema_text
+from chamber.protocol.reference import schema_text
 from chamber.session.prepare import load_inputs
-from chamber.sim.catalogue import MODELS as RATS
 from tests.support import ROOT, SUBJECT, command, edited, header_for, paw, simulate, write
 
 
@@ -179,4 +178,6 @@ def test_every_shipped_protocol_fits_the_schema():
 
 
 def test_the_reference_page_is_current():
-    assert (ROOT / "docs" / "reference.md").read_text("utf-8") == reference_page(*RATS.values())
+    assert (ROOT / "docs" / "reference.md").read_text("utf-8") == command(
+        "schema", "--reference"
+    ).stdout

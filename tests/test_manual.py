@@ -14,7 +14,15 @@ BLOCK = re.compile(r"^```(\w+)(?: title=(\S+))?\n(.*?)^```", re.MULTILINE | re.D
 
 @pytest.mark.parametrize(
     "page",
-    ["getting-started.md", "protocols.md", "running.md", "replay.md", "rats.md", "analyses.md"],
+    [
+        "getting-started.md",
+        "protocols.md",
+        "running.md",
+        "replay.md",
+        "rats.md",
+        "analyses.md",
+        "exchange.md",
+    ],
 )
 def test_every_command_on_the_page_works(tmp_path, page):
     """A block with a title is a file to save, and one marked `sh` holds commands."""

@@ -49,9 +49,13 @@ class Table(dict[str, Column]):
         for key, members in rows.items():
             yield dict(zip(names, key, strict=True)), np.array(members)
 
+    def rows(self) -> Iterator[tuple[Any, ...]]:
+        for at in range(0, self.size, 10_000):
+            columns = [map(plain, column[at : at + 10_000].tolist()) for column in self.values()]
+            yield from zip(*columns, strict=True)
+
     def records(self) -> list[dict[str, Any]]:
-        columns = [map(plain, column.tolist()) for column in self.values()]
-        return [dict(zip(self, row, strict=True)) for row in zip(*columns, strict=True)]
+        return [dict(zip(self, row, strict=True)) for row in self.rows()]
 
 
 def or_nan(value: float | None) -> float:

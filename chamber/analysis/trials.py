@@ -51,6 +51,7 @@ class Trial:
     start_us: int
     current_ua: float
     """NaN if the operator changed it during the trial."""
+    end_us: int = 0
     complete: bool = False
     rewards: int = 0
     omissions: int = 0
@@ -144,7 +145,7 @@ class Parsed:
         if not (trial := self._trial):
             return
         self._go_in(time_us)
-        trial.complete = complete
+        trial.complete, trial.end_us = complete, time_us
         if (encounter := self._encounter) and not encounter.clock_us and encounter.number > 1:
             self._drop_last_encounter()
         elif encounter:

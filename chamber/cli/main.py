@@ -11,6 +11,7 @@ from chamber.cli import analyze, console
 from chamber.cli import options as opt
 from chamber.cli import rig as rig_commands
 from chamber.cli.aim import aim
+from chamber.cli.exchange import export, import_files
 from chamber.cli.report import report
 
 app = opt.make_app("A real-time operant-chamber controller and data logger.", completion=True)
@@ -19,6 +20,8 @@ app.add_typer(rig_commands.app, name="rig")
 app.add_typer(analyze.app, name="analyze")
 app.command()(report)
 app.command()(aim)
+app.command("import")(import_files)
+app.command()(export)
 
 
 def _version(wanted: bool) -> None:
@@ -186,9 +189,13 @@ def schema(
     Example: chamber schema rig
     """
     from chamber.protocol.reference import reference_page, schema_text
+    from chamber.record.importing.maps import ImportMap
     from chamber.sim.catalogue import MODELS
 
-    print(reference_page(*MODELS.values()) if reference else schema_text(kind.value), end="")
+    print(
+        reference_page(*MODELS.values(), ImportMap) if reference else schema_text(kind.value),
+        end="",
+    )
 
 
 @app.command()

@@ -14,11 +14,20 @@ from chamber.protocol.document import read_bytes
 MAX_BYTES = 256 << 20
 HEADING_WITHIN = 30
 _SEPARATORS = "\t,;| "
-_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?$)")  # but not a spreadsheet's error, such as #N/A
+COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?$)")  # but not a spreadsheet's error, such as #N/A
 
 
 def read_text(path: Path) -> str:
     return read_bytes(path, MAX_BYTES).decode("utf-8-sig", errors="replace")
+
+
+def read_lines(path: Path) -> io.StringIO:
+    """Whatever ends them."""
+    lines = io.StringIO(read_text(path), newline=None)
+    if "\0" in lines.read(1000):
+        raise InputError(f"{path}:1: this is not plain text: save it as text or CSV, in UTF-8")
+    lines.seek(0)
+    return lines
 
 
 def to_number(text: str, where: str, separator: str = "") -> float:
@@ -61,21 +70,19 @@ def _heading(lines: io.StringIO, path: Path, columns: Sequence[str]) -> tuple[in
             if set(columns) <= set(names):
                 return number, separator, names
             best = max(best, set(columns) & set(names), key=len)
-    if "\0" in lines.getvalue()[:1000]:
-        raise InputError(f"{path}:1: this is not plain text: save it as CSV or TSV, in UTF-8")
     lacking = ", ".join(column for column in columns if column not in best)
     raise InputError(f"{path}:1: no heading row names the columns {lacking}")
 
 
 def read_table(path: Path, columns: Sequence[str]) -> Iterator[Record]:
     """The rows below the first line that names all of these columns."""
-    lines = io.StringIO(read_text(path), newline=None)
+    lines = read_lines(path)
     above, separator, names = _heading(lines, path, columns)
     rows = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     try:
         for row in rows:
             cells, where = [cell.strip() for cell in row], f"{path}:{above + rows.line_num}"
-            if not any(cells) or _COMMENT.match(cells[0]) or _names(cells[:1]) == names[:1] != [""]:
+            if not any(cells) or COMMENT.match(cells[0]) or _names(cells[:1]) == names[:1] != [""]:
                 continue
             if any(cells[len(names) :]):
                 raise InputError(f"{where}: {len(cells)} values below {len(names)} column names")

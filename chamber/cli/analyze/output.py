@@ -45,7 +45,7 @@ def print_table(table: "Table", as_json: bool, as_csv: bool, shown: Mapping[str,
     if as_json:
         print(json.dumps(table.records()))
     elif as_csv:
-        write_csv(sys.stdout, table, (record.values() for record in table.records()))
+        write_csv(sys.stdout, table, table.rows())
     else:
         rows = (
             [

@@ -1,0 +1,1 @@
+"""A lab's earlier records, as session folders."""
