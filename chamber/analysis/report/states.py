@@ -56,6 +56,7 @@ def _means(portrait: Portrait) -> Figure:
         axes.plot(activity.log_payoff, activity.means_s, ls="", **style.look(0))
         style.log_axis(axes, "y", "", np.concatenate([mean_s, activity.means_s, *states_s]))
         axes.set(title=PLURALS[name].capitalize(), xlabel=PAYOFF)
+        axes.locator_params("x", nbins=3)
     panels[0].set_ylabel("Mean duration (s)")
     return figure
 
@@ -73,6 +74,7 @@ def _chances(portrait: Portrait) -> Figure:
         x = np.linspace(chance.log_payoff.min(), chance.log_payoff.max(), 80)
         axes.plot(x, chance.odds.at(x), color="k")
         axes.set(xlabel=PAYOFF, ylim=style.SHARE)
+        axes.locator_params("x", nbins=3)
         axes.set_title(text.CHANCES[name], size=7)
     panels[0].set_ylabel("Probability")
     return figure
