@@ -105,7 +105,7 @@ class ImportMap(Section):
         {}, description="For each code: an event, its channel and any key=value; or a list of such."
     )
     subject: Name | None = Field(None, description="By default, the session's, or the file's name.")
-    protocol: Name | None = Field(None, description="By default, Med-PC's program, or `imported`.")
+    protocol: Name | None = Field(None, description="By default, Med-PC's program.")
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:

@@ -86,7 +86,7 @@ def _converted(source: Source, path: Path, plan: ImportMap, clock: Clocked) -> I
         started=(source.started or datetime.now().astimezone()).isoformat(timespec="seconds"),
         software=__version__,
         firmware=None,
-        protocol={"name": plan.protocol or _name(source.protocol) or "imported"},
+        protocol={"name": plan.protocol or _name(source.protocol) or "session"},
         subject={"id": option(Name, subject, source.where)},
         rig=None,
         seed=0,
