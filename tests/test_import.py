@@ -146,7 +146,12 @@ def test_an_array_for_each_event_and_a_code_with_two_meanings(tmp_path):
 
 @pytest.mark.parametrize(
     "text",
-    ["1.5 1\n2 11", "My mouse\n\ntime,code\n1.5,1\n2,11\n,\n", "Code;Time\r\n1;1,5\r\n11;2\r\n"],
+    [
+        "1.5 1\n2 11",
+        "n,code,time\nx y,1,1.5\n,11,2",
+        "My mouse\n\ntime,code\n1.5,1\n2,11\n,\n",
+        "Code;Time\r\n1;1,5\r\n11;2\r\n",
+    ],
 )
 def test_a_table_as_people_save_it(tmp_path, text):
     assert events(read(tmp_path, text, MOUSE)[0]) == [(1_500_000, "1"), (2_000_000, "11")]
@@ -161,6 +166,7 @@ def test_a_table_as_people_save_it(tmp_path, text):
         ("1 1", "table: {tick: 1 s}\nevents: {1: lever_up}", "map.yaml:2: .*needs a lever"),
         ("1 1", LAUBACH, "old:1: this is not an annotated Med-PC file"),
         ("n/a 1\n2 1", MOUSE, "old:1: 'n/a' is not a number"),
+        ("about 1.5 1\n2 1", MOUSE, "old:1: 'about 1.5 1' should be a time and a code"),
         ("1 1\n2 1.5", MOUSE, "old:2: a code must be a whole number"),
         (f"{HEADING}B:\n 0: 1.001", LAUBACH, "old:1: this session has no array A; its arrays: B"),
         (f"{HEADING}A:\n 0: 1.001 2.001\n 5: 3.001", LAUBACH, "old:8: value 2 should come next"),

@@ -1,12 +1,15 @@
 """Files with a time and a code on each line, as Gallistel's laboratory keeps them."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from chamber.errors import InputError
-from chamber.record.delimited import COMMENT, HEADING_WITHIN, read_lines, to_number
+from chamber.record.delimited import COMMENT, HEADING_WITHIN, read_lines, read_table, to_number
 from chamber.record.importing.maps import TimeTable
 from chamber.record.importing.source import Source, code_of, exact, is_number
+
+_NAMED = ("time", "code")
 
 
 def _cells(text: str) -> list[str]:
@@ -16,22 +19,40 @@ def _cells(text: str) -> list[str]:
     return apart if len(apart) > 1 else text.split(",")
 
 
-def read_columns(path: Path, layout: TimeTable) -> list[Source]:
-    source = Source(f"{path}:1", subject=path.stem, started=layout.started)
-    heading, code_first = [""], False
+def _is_heading(cells: list[str]) -> bool:
+    """A first row with one damaged value is not."""
+    numbers = [is_number(cell) for cell in cells]
+    return not (numbers[0] or numbers == [False, True] or all(numbers[-2:]))
+
+
+def _pairs(path: Path) -> Iterator[tuple[str, str, str]]:
+    """Each a place in the file, a time and a code."""
+    heading, code_first, begun = [""], False, False
     for number, text in enumerate(read_lines(path), 1):
         cells, where = _cells(text), f"{path}:{number}"
         if not any(cells) or COMMENT.match(cells[0]) or cells == heading:
             continue
-        is_data = is_number(cells[0]) or (len(cells) == 2 and is_number(cells[1]))
-        if not is_data and not source.events and number <= HEADING_WITHIN:
-            heading, code_first = cells, bool(re.search(r"^\W*(code|event)\W+time", text, re.I))
-            continue
-        if len(cells) != 2:
-            raise InputError(
-                f"{where}: a line needs a time and a code, and this has {len(cells)} values"
+        if not begun and number <= HEADING_WITHIN and _is_heading(cells):
+            names = [name.strip(' "\n') for name in re.split(r"[\t,;|]", text.lower())]
+            if set(names) > set(_NAMED):
+                yield from (
+                    (r.where, r.cells["time"], r.cells["code"]) for r in read_table(path, _NAMED)
+                )
+                return
+            heading, code_first = (
+                cells,
+                bool(re.match(r"\W*(event\W*)?(code|event)\W+time", text, re.I)),
             )
-        time, code = cells[::-1] if code_first else cells
+        elif len(cells) == 2:
+            begun = True
+            yield where, cells[code_first], cells[not code_first]
+        else:
+            raise InputError(f"{where}: '{text.strip()[:40]}' should be a time and a code")
+
+
+def read_columns(path: Path, layout: TimeTable) -> list[Source]:
+    source = Source(f"{path}:1", subject=path.stem, started=layout.started)
+    for where, time, code in _pairs(path):
         if to_number(time, where) < 0:
             raise InputError(f"{where}: the time {time} is negative")
         source.events.append((exact(time, where), code_of(exact(code, where), where)))
