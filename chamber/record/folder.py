@@ -62,19 +62,34 @@ def create(data: Path, header: Header) -> Path:
     return folder
 
 
+def _pass_over(text: str, where: str) -> None:
+    """Raises, unless this line that is no row is blank or the heading."""
+    cells = [cell.strip() for cell in text.split("\t")]
+    if not any(cells) or tuple(cell.lower() for cell in cells) == COLUMNS:
+        return
+    if len(cells) == len(COLUMNS) and not where.endswith(":1"):
+        raise InputError(f"{where}: time_ms: '{cells[0][:40]}' is not a number")
+    raise InputError(
+        f"{where}: a log has just the columns {', '.join(COLUMNS)}, in that order, with tabs "
+        "between them and no quotes: has another program saved it?"
+    )
+
+
 def read_rows(path: Path) -> Iterator[Row]:
     """A log that was cut in mid-row is read as far as its last whole row."""
-    number = previous_us = 0
+    previous_us = 0
     make = tuple.__new__  # twice as quick as Row(), and this is the hot loop of every analysis
     try:
         with path.open(encoding="utf-8-sig", errors="replace") as file:
             for number, text in enumerate(file, 1):
-                if text[-1] != "\n" or text == "\n":
+                if text[-1] != "\n":
                     continue
-                time_ms, event, channel, detail = text[:-1].split("\t")
-                if number == 1 and (time_ms, event, channel, detail) == COLUMNS:
+                try:
+                    time_ms, event, channel, detail = text[:-1].split("\t")
+                    time_us = round(float(time_ms) * 1000)
+                except (ValueError, OverflowError):
+                    _pass_over(text, f"{path}:{number}")
                     continue
-                time_us = round(float(time_ms) * 1000)
                 if time_us < previous_us:
                     raise InputError(f"{path}:{number}: {time_ms} ms is before the row above")
                 previous_us = time_us
@@ -83,11 +98,6 @@ def read_rows(path: Path) -> Iterator[Row]:
         return
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
-    except (ValueError, OverflowError):
-        raise InputError(
-            f"{path}:{number}: a row is a time in ms, an event, a channel and a detail, "
-            "with a tab between each"
-        ) from None
 
 
 @dataclass(frozen=True)
