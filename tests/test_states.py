@@ -25,9 +25,9 @@ no_pause: {intercept: -2}
 """
 
 
-def surveys(data, rat, count, protocol="triads"):
+def surveys(data, rat, count, seed=1):
     done = command(
-        *("simulate", protocol, "--rat", rat, "--seed", 1, "--sessions", count, "--data", data)
+        *("simulate", "triads", "--rat", rat, "--seed", seed, "--sessions", count, "--data", data)
     )
     assert done.returncode == 0, done.stderr
     return data
@@ -84,7 +84,7 @@ def test_a_rat_made_from_the_fit_allocates_its_time_alike(folder, tmp_path):
     assert fit["activities"]["pause"]["follows_payoff"] and len(fit["cells"]) == 27
     first, second = (
         complete_tests(chamber.load(data).trials)
-        for data in (folder, surveys(tmp_path / "data", tmp_path / "model.yaml", 10))
+        for data in (folder, surveys(tmp_path / "data", tmp_path / "model.yaml", 10, seed=100))
     )
     cells = [
         {tuple(key.values()): own["time_allocation"][rows] for key, rows in groups}

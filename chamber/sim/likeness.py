@@ -7,6 +7,7 @@ from pathlib import Path
 from chamber import units
 from chamber.analysis.states.model import State
 from chamber.analysis.states.portrait import PLURALS, Portrait
+from chamber.analysis.states.text import extrapolation
 from chamber.errors import InputError
 from chamber.sim.molecular import MolecularRatFile
 
@@ -48,6 +49,8 @@ def _lines(portrait: Portrait) -> Iterator[str]:
         "How it works for a trial's first reward, and how it learns, were not fitted: "
         "`patience`, `learning_rate` and `world_model` keep their defaults."
     )
+    if agreement := extrapolation(portrait):
+        yield _comment(agreement)
     yield from (_comment(f"Note: {message}.") for message in portrait.messages)
     yield "model: molecular\n"
     yield _comment("Its mountain, which sets the payoff of each trial.")
