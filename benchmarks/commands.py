@@ -11,10 +11,28 @@ from chamber.protocol.subject import DEMO
 SESSIONS = 10
 DAY = "--set", "surveys=99"
 MEDPC = "Start Date: 01/02/24\nSubject: R1\nStart Time: 9:00:00\nA:\n"
+COMMANDS = {
+    **dict.fromkeys(("--help", "check triads", "schema", "new subject", "rig list"), ""),
+    "simulate": "triads --rat molecular --set surveys=99 --sessions {scale}",
+    "run --day": "day.yaml --for 10min",
+    "phase": "triads --origin simulated --data triads",
+    "status": "--data triads",
+    "aim": "demo.yaml --data triads --json",
+    **{
+        f"analyze {what}": "triads"
+        for what in ("trials", "trials --json", "mountain", "pauses", "encounters", "states")
+    },
+    "analyze thresholds": "curves",
+    "analyze matching": "vi",
+    "analyze changes": "vi",
+    "analyze changes intervals.txt": "",
+    **dict.fromkeys(("replay", "report", "export", "export --format csv"), "triads"),
+    "import": "old.txt --map map.yaml",
+}
 
 
 def _inputs(folder: Path, scale: int) -> None:
-    """Ten 9-hour days of triads, ten sessions of two other kinds, and 10,000 events; times scale."""
+    """Ten 9-hour days, ten sessions of two other kinds, and 10,000 events; times the scale."""
     for name, words in {
         "triads": ("triads", "--rat", "molecular", *DAY),
         "vi": ("concurrent-vi-relative",),
@@ -44,23 +62,8 @@ def _measured(folder: Path, scale: int) -> dict[str, Usage]:
     _inputs(folder, scale)
     load = "import chamber; data = chamber.load('triads'); data.trials, data.activities"
     found = {"chamber.load": python("-c", load, folder=folder)}
-    for name, *words in (
-        *([name] for name in ("--help", "check triads", "schema", "new subject", "rig list")),
-        ["simulate", "triads", "--rat", "molecular", *DAY, "--sessions", scale],
-        ["run --day", "day.yaml", "--for", "10 min"],
-        ["phase", "triads", "--origin", "simulated", "--data", "triads"],
-        ["status", "--data", "triads"],
-        ["aim", "demo.yaml", "--data", "triads", "--json"],
-        *([f"analyze {what}", "triads"] for what in ("trials", "mountain", "pauses", "encounters")),
-        ["analyze trials --json", "triads"],
-        ["analyze states", "triads"],
-        ["analyze thresholds", "curves"],
-        *([f"analyze {what}", "vi"] for what in ("matching", "changes")),
-        ["analyze changes intervals.txt"],
-        *([name, "triads"] for name in ("replay", "report", "export", "export --format csv")),
-        ["import", "old.txt", "--map", "map.yaml"],
-    ):
-        found[str(name)] = chamber(*str(name).split(), *words, folder=folder)
+    for name, words in COMMANDS.items():
+        found[name] = chamber(*f"{name} {words.format(scale=scale)}".split(), folder=folder)
         shutil.rmtree(folder / "export", ignore_errors=True)
     return found
 
