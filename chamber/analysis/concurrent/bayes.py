@@ -17,6 +17,8 @@ RATE_MARGIN = 10
 _NODES = 6
 _RISE = 6
 """The most by which the natural log of an integrand may change within a piece."""
+_LEAST_PIECES = 1000
+"""So that the quantiles of a short series can be read from the nodes."""
 _BINS = 200
 
 
@@ -63,6 +65,7 @@ def change_time(times: Floats, duration: float, shown: Floats | None = None) -> 
     # In u = logit(t / T) the poles at both ends become straight lines.
     u = np.log(ends) - np.log(duration - ends)
     steepest = np.abs(count * ends / duration - before).max(axis=0) + 3
+    steepest = np.maximum(steepest, _RISE * _LEAST_PIECES / np.ptp(u))
     gap, places, weights = _nodes(u[0], u[1], steepest)
     early = before[gap, None]
     logs = early * np.logaddexp(0, -places) + (count - early) * np.logaddexp(0, places)

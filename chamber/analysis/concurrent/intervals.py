@@ -13,7 +13,7 @@ MAX_INTERVALS = 1_000_000
 SHORTEST, LONGEST = 1e-12, 1e12
 _PADDING = " \t\xa0\"'\x1a"
 _MISSING = r"(nan|inf|infinity|na|n/a|null|none|#[A-Z/0]+[!?]?)$"
-_VALUE = re.compile(rf"[-+−]?([.,]?\d|{_MISSING})", re.IGNORECASE)
+_VALUE = re.compile(rf"[-+−]?([.,]?\d|{_MISSING})|[^#\d]+\d+[.,]\d+$", re.IGNORECASE)
 """What is meant as a value, even a bad one, and so is neither a heading nor a comment."""
 
 

@@ -85,6 +85,7 @@ class _Parser:
     def _read(self, rows: Sequence[Row]) -> None:
         lengths_us: dict[str, int] = {}
         deliveries: list[tuple[int, int]] = []
+        owed_us = 0
         for row in rows:
             time_us, event, channel, detail = row
             if event == "train" or event == "feeder":
@@ -94,6 +95,11 @@ class _Parser:
                 deliveries.append((time_us, time_us + lengths_us[detail]))
             elif event == "train_cut" and deliveries:
                 deliveries[-1] = deliveries[-1][0], min(deliveries[-1][1], time_us)
+            elif event == "pause" and deliveries:
+                owed_us = max(0, deliveries[-1][1] - time_us)
+            elif event == "resume":
+                # A pause freezes the task, which afterwards waits out the rest of its train.
+                deliveries.append((time_us, time_us + owed_us))
             elif channel in LEVERS:
                 self._of_lever(row)
             elif event == "reward" and not channel and self.stays:
