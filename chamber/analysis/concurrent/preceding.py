@@ -19,7 +19,8 @@ class Preceding:
     stays: int
     slope: float
     """Of log stay on log(the other lever's last interval / this one's), within schedules. It is 0
-    if those intervals do not matter, and about 0.5 if they alone set the incomes of equation 1."""
+    if those intervals do not matter, and 0.5 if they alone set the incomes of equation 1; or
+    rather less, since long stays are more often rewarded, and so left out."""
     slope_interval: tuple[float, float]
     r_squared: float
 

@@ -115,8 +115,8 @@ def fits(found: Matching) -> Iterator[str]:
     if last := found.preceding:
         yield (
             "Preceding intervals: log stay on their log ratio has slope "
-            f"{_bounded(last.slope, last.slope_interval)}, where 0 is no effect and about 0.5 is "
-            f"full tracking; R² {last.r_squared:.4f} over {last.stays} unrewarded stays."
+            f"{_bounded(last.slope, last.slope_interval)}, where 0 is no effect and full "
+            f"tracking gives up to 0.5; R² {last.r_squared:.4f} over {last.stays} unrewarded stays."
         )
 
 
