@@ -72,7 +72,7 @@ def test_real_med_pc_files_give_their_published_counts(tmp_path, name, plan, cod
 
 
 @needs_recordings
-def test_an_imported_mouse_serves_as_a_paw(tmp_path):
+def test_an_imported_mouse_gives_a_matching_report_and_serves_as_a_paw(tmp_path):
     assert imported(tmp_path, SHARED / "concurrent-vi" / "M002.txt", MOUSE).returncode == 0
     (session,) = sessions_in(tmp_path)
     counts = Counter(row[1:3] for row in session.rows())
@@ -82,6 +82,14 @@ def test_an_imported_mouse_serves_as_a_paw(tmp_path):
         13,
         39,
     ]
+    (found,) = json.loads(command("analyze", "matching", session.folder, "--json").stdout)
+    sides = [found["sessions"][0][lever] for lever in ("left", "right")]
+    assert [(side["stays"], round(side["stay_total_s"], 2)) for side in sides] == [
+        (81, 623.8),
+        (81, 1165.89),
+    ]
+    assert command("report", session.folder, "--out", tmp_path / "r.html").returncode == 0
+    assert ">Matching" in (tmp_path / "r.html").read_text("utf-8")
     done = command(
         "simulate", "triads", "--rat", session.folder, "--for", "131 min", "--data", tmp_path
     )

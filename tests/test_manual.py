@@ -21,6 +21,7 @@ BLOCK = re.compile(r"^```(\w+)(?: title=(\S+))?\n(.*?)^```", re.MULTILINE | re.D
         "replay.md",
         "rats.md",
         "analyses.md",
+        "fine-analyses.md",
         "exchange.md",
     ],
 )

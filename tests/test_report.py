@@ -98,10 +98,15 @@ def test_the_raster_puts_a_hold_and_its_reward_where_they_happened(tmp_path):
 @pytest.mark.parametrize(
     ("protocol", "rat", "for_s", "sections"),
     [
-        ("triads", "mountain", 900, ["Holds and rewards", "Mountain", "Bracket trials"]),
+        (
+            "triads",
+            "mountain",
+            900,
+            ["Holds and rewards", "Mountain", "Bracket trials", "Pauses", "Encounters"],
+        ),
         ("price-sweep", "mountain", 900, ["Holds and rewards", "Training sweeps"]),
         ("rate-frequency", "pressing", 1100, ["Holds and rewards", "Rate-frequency curves"]),
-        ("concurrent-vi", "matching", 200, ["Holds and rewards"]),
+        ("concurrent-vi", "matching", 200, ["Holds and rewards", "Matching"]),
         ("screening", "pressing", 30, ["Holds and rewards"]),
         ("triads", "mountain", 1, []),
     ],
@@ -110,7 +115,7 @@ def test_each_procedure_has_its_own_sections_all_marked(tmp_path, protocol, rat,
     ran = simulate(tmp_path, protocol, load_rat(rat)[0], for_s)
     page, figures = report(tmp_path, ran.folder)
     assert headings(page) == ["Sessions", *sections, "Health"]
-    assert "holds simulated data" in page and len(figures) == len(sections)
+    assert "holds simulated data" in page and len(figures) == page.count("<figure") >= len(sections)
     assert all("SIMULATED DATA" in words(path) for path in figures)
 
 

@@ -12,7 +12,7 @@ from chamber.errors import InputError
 from chamber.record.delimited import write_csv
 from chamber.record.folder import Recording
 
-TABLES = ("sessions", "trials", "encounters", "activities", "events")
+TABLES = ("sessions", "trials", "encounters", "activities", "stays", "events")
 
 
 class Animal(NamedTuple):

@@ -13,6 +13,7 @@ from chamber.cli import rig as rig_commands
 from chamber.cli.aim import aim
 from chamber.cli.exchange import export, import_files
 from chamber.cli.report import report
+from chamber.cli.reproduce import reproduce
 
 app = opt.make_app("A real-time operant-chamber controller and data logger.", completion=True)
 
@@ -22,6 +23,7 @@ app.command()(report)
 app.command()(aim)
 app.command("import")(import_files)
 app.command()(export)
+app.command()(reproduce)
 
 
 def _version(wanted: bool) -> None:

@@ -2,32 +2,17 @@
 
 import asyncio
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import replace
-from functools import cache
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from chamber.cli.console import console, say, stop_signals
 from chamber.cli.summary import say_what_is_next, summarise
-from chamber.hardware.board import Board
-from chamber.protocol.rig import DEBOUNCE_US
-from chamber.record.header import Header
-from chamber.record.log import BufferedLog
 from chamber.session.phases import Finished
-from chamber.session.prepare import Inputs, default_rat, new_seed, prepare
+from chamber.session.prepare import Inputs, new_seed
 from chamber.session.recorded import Session
-from chamber.sim.catalogue import load_rat
-from chamber.sim.rat import Rat
-from chamber.sim.virtual import VirtualBoard
+from chamber.session.simulation import BoardMaker, days, virtual_board
 from chamber.units import clock
-
-BoardMaker = Callable[[Inputs, Header, Rat], AbstractContextManager[Board]]
-
-
-def _virtual(inputs: Inputs, header: Header, rat: Rat) -> AbstractContextManager[Board]:
-    rat.enter(header.seed)
-    return nullcontext(VirtualBoard(rat, inputs.rig.rig.debounce_us if inputs.rig else DEBOUNCE_US))
 
 
 @contextmanager
@@ -56,26 +41,21 @@ def simulate_sessions(
     count: int,
     for_us: int | None,
     data: Path,
-    make_board: BoardMaker = _virtual,
+    make_board: BoardMaker = virtual_board,
 ) -> int:
-    first_seed = new_seed() if seed is None else seed
-    rat_called = cache(load_rat)  # the same rat comes back, with what it has learned
-    for number in range(count):
-        try:
-            header = prepare(inputs, "simulated", first_seed + number, for_us, data)
-        except Finished as finished:
-            if not number:
-                raise
-            say(str(finished))
-            break
-        rat, described = rat_called(rat_name or default_rat(header.parts[0].plan))
-        header = replace(header, extras={**header.extras, "rat": described})
-        with make_board(inputs, header, rat) as board:
-            session = Session(header, board, data, BufferedLog)
-            with stop_signals(session.stop), _progress(session, f"Session {number + 1} of {count}"):
-                result = asyncio.run(session.run())
-        summarise(result, brief=count > 1)
-        say_what_is_next(inputs, "simulated", data)
-        if result.failed or result.ending.reason == "stopped":
-            return int(result.failed)
+    first_seed, done = new_seed() if seed is None else seed, 0
+    seeds = range(first_seed, first_seed + count)
+    try:
+        with closing(days(inputs, rat_name, seeds, for_us, data, make_board)) as sessions:
+            for done, session in enumerate(sessions, 1):
+                with stop_signals(session.stop), _progress(session, f"Session {done} of {count}"):
+                    result = asyncio.run(session.run())
+                summarise(result, brief=count > 1)
+                say_what_is_next(inputs, "simulated", data)
+                if result.failed or result.ending.reason == "stopped":
+                    return int(result.failed)
+    except Finished as finished:
+        if not done:
+            raise
+        say(str(finished))
     return 0
