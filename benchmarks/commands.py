@@ -17,7 +17,7 @@ COMMANDS = {
     "run --day": "day.yaml --for 10min",
     "phase": "triads --origin simulated --data triads",
     "status": "--data triads",
-    "aim": "demo.yaml --data triads --json",
+    "aim": "demo.yaml --data triads --yes",
     **{
         f"analyze {what}": "triads"
         for what in ("trials", "trials --json", "mountain", "pauses", "encounters", "states")
@@ -27,7 +27,7 @@ COMMANDS = {
     "analyze changes": "vi",
     "analyze changes intervals.txt": "",
     **dict.fromkeys(("replay", "report", "export", "export --format csv"), "triads"),
-    "import": "old.txt --map map.yaml",
+    "import": "old.txt --map map.yaml --data old",
 }
 
 

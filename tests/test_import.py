@@ -82,7 +82,9 @@ def test_an_imported_mouse_gives_a_matching_report_and_serves_as_a_paw(tmp_path)
         13,
         39,
     ]
-    (found,) = json.loads(command("analyze", "matching", session.folder, "--json").stdout)
+    (found,) = json.loads(command("analyze", "matching", session.folder, "--json").stdout)[
+        "subjects"
+    ]
     sides = [found["sessions"][0][lever] for lever in ("left", "right")]
     assert [(side["stays"], round(side["stay_total_s"], 2)) for side in sides] == [
         (81, 623.8),

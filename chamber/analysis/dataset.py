@@ -1,6 +1,8 @@
 """Sessions as tidy tables, which every analysis shares. docs/analyses.md lists the columns."""
 
-from collections.abc import Sequence
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from math import nan
 
@@ -90,9 +92,22 @@ def _trial(session_row: int, number: int, phase: int, trial: Trial) -> tuple[obj
     )
 
 
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Parsing makes no cycles, and looking for them would take a quarter of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 class Dataset:
     """Each table's `…_row` column gives the row of the table above it to which a row belongs."""
 
+    @_uncollected()
     def __init__(self, recordings: Sequence[Recording]) -> None:
         self.recordings = recordings
         self.remarks = []

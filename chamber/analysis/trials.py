@@ -4,8 +4,9 @@ Only the time for which a trial's lever is out counts: that is the trial clock.
 """
 
 from collections import Counter, deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from math import nan
 from typing import Literal, NamedTuple
 
@@ -42,6 +43,12 @@ class Activity(NamedTuple):
     """The lever went in, or the log ended, before the rat ended it."""
     first: bool
     """It is the wait for the encounter's first press."""
+
+
+_make: Callable[[tuple[int, Kind, int, int, bool, bool]], Activity] = partial(
+    tuple.__new__, Activity
+)
+"""Twice as quick as Activity(), which matters for a million of them."""
 
 
 @dataclass(slots=True)
@@ -230,7 +237,7 @@ class Parsed:
                 encounter.pause_us, encounter.pause_censored = spent_us, censored
         else:
             return
-        self.activities.append(Activity(self._began_in, kind, began_us, spent_us, censored, first))
+        self.activities.append(_make((self._began_in, kind, began_us, spent_us, censored, first)))
         self._began_us = self._counted_us = time_us
         self._began_in = self._opened - 1
 
