@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from math import nan
+from sys import intern
 
 import numpy as np
 
@@ -179,7 +180,12 @@ class Dataset:
         """Every row of every log."""
         kinds = {"session_row": int, "time_s": float, **dict.fromkeys(("event", "channel"), str)}
         self._parts["events"] = [
-            _in_seconds(Table.of({**kinds, "detail": str}, [(n, *row) for row in recording.rows()]))
+            _in_seconds(
+                Table.of(
+                    {**kinds, "detail": str},
+                    [(n, row[0], *map(intern, row[1:])) for row in recording.rows()],
+                )
+            )
             for n, recording in enumerate(self.recordings)
         ]
         return self._below("events", self.sessions, "session_row", ["subject", "session"])

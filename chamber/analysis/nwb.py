@@ -59,14 +59,16 @@ def _column(name: str, description: str, values: Column) -> Any:
 
 
 def _intervals(name: str, description: str, table: Table, described: dict[str, str]) -> Any:
-    """A column with no value in it is left out."""
+    """A column with no value in it is left out. pynwb's own ids are a list, and slow to write."""
     described = {"start_time": "In seconds", "stop_time": "In seconds"} | described
     columns = [
         _column(key, text, table[key])
         for key, text in described.items()
         if any(value == value and value != "" for value in table[key].tolist())
     ]
-    return TimeIntervals(name=name, description=description, columns=columns)
+    return TimeIntervals(
+        name=name, description=description, columns=columns, id=np.arange(table.size)
+    )
 
 
 def _events(events: Table) -> Iterator[Any]:
@@ -83,7 +85,10 @@ def _events(events: Table) -> Iterator[Any]:
             columns += [_column(name, text, own[name])] if any(own[name]) else []
         name = (labels["event"] or "blank").replace("/", "_").replace(":", "_")
         yield EventsTable(
-            name=name, description=f"The {name} rows of chamber's log", columns=columns
+            name=name,
+            description=f"The {name} rows of chamber's log",
+            columns=columns,
+            id=np.arange(own.size),
         )
 
 
