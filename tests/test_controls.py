@@ -24,7 +24,13 @@ class Attended(VirtualBoard):
         report = self.advance(round(self.deeds[0][0] * S))
         if isinstance(report, Clock):
             _, action, *value = self.deeds.pop(0)
-            self.post("operator", details(action=action, current_ua=value[0] if value else None))
+            if action == "fault":
+                self.model.halt()
+                self.post("fault", details(cause="host_silent"))
+            elif action == "recovered":
+                self.post("recovered", "")
+            else:
+                self.post("operator", details(action=action, current_ua=next(iter(value), None)))
         return report
 
 
@@ -84,6 +90,37 @@ def test_a_dial_is_changed_only_in_a_pause(tmp_path):
     ran = attend(tmp_path, "triads", paw(), 12, *deeds, rig=rig)
     assert ran.times("refused", cause="dial_needs_pause") == [1]
     assert [row.values["current_ua"] for row in ran.all("train")] == ["200"]
+
+
+def test_a_dial_that_was_turned_while_the_session_ran_or_rested_pauses_it(tmp_path):
+    rig = write(tmp_path / "box1.yaml", "name: box1\nboard: uno\n")
+    subject = write(tmp_path / "rat.yaml", f"{SUBJECT}max_trains_a_minute: 2\n")
+    for at_s, trains in ((9, [8]), (30, [8, 11])):
+        deed = at_s, "current", 200
+        ran = attend(tmp_path, "triads", paw((0, None)), 90, deed, rig=rig, subject=subject)
+        assert ran.times("train") == trains
+        assert not ran.all("resume")
+
+
+def test_no_manual_train_comes_before_the_pause_is_over(tmp_path):
+    ran = attend(tmp_path, "triads", paw(), 6, (1, "pause"), (2, "resume"), (2.1, "train"))
+    assert ran.times("refused", cause="paused") == [2.1]
+
+
+@pytest.mark.parametrize("resumed_s", [104, 99.9, 120])
+def test_a_board_that_is_lost_in_a_pause_leaves_one_pause_and_the_trials_time(tmp_path, resumed_s):
+    deeds = (10, "pause"), (100, "fault"), (110, "recovered"), (resumed_s, "resume")
+    ran = attend(tmp_path, "fixed-ratio", paw(), 130, *deeds)
+    assert ran.times("pause") == [10.05]
+    assert ran.times("resume") == [max(110, resumed_s) + 0.25]
+    assert ran.gauges.paused_by is None
+    whole_s, rest_s = (float(row.values["duration_s"]) for row in ran.all("trial_start"))
+    assert whole_s - rest_s == pytest.approx(10, abs=0.3)
+
+
+def test_finish_ends_a_concurrent_schedule_that_the_rat_has_given_up(tmp_path):
+    ran = attend(tmp_path, "concurrent-vi", paw(), None, (12, "finish"))
+    assert ran.times("session_end", reason="stopped") == [12.05]
 
 
 def test_finish_waits_for_the_end_of_the_triad(tmp_path):

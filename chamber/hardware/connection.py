@@ -7,7 +7,7 @@ from importlib.resources import files
 from chamber.errors import Fault
 from chamber.hardware import wire
 from chamber.hardware.link import BEAT_S, Link, Lost, Settled
-from chamber.hardware.ports import Port, Ports
+from chamber.hardware.ports import Port, Ports, in_use
 from chamber.protocol.pins import CHIPS, Chip
 
 IMAGES = files("chamber.hardware.images")
@@ -72,7 +72,7 @@ class Connection:
 
 
 def why_closed(error: OSError) -> str:
-    if error.errno in (errno.EAGAIN, errno.EBUSY) or "Access is denied" in str(error):
+    if in_use(error):
         return "is in use by another session or program"
     if error.errno == errno.EACCES:
         return "may not be opened by this user (on Linux, join the group dialout)"

@@ -27,8 +27,9 @@ class Stimulator:
 class AnalogIsolator(Stimulator):
     def __init__(self, section: Analog, max_current_ua: float) -> None:
         self._section = section
-        highest = section.calibration[-1]
-        self.max_level = section.code(min(max_current_ua, highest.current_ua), within=1)
+        lowest, *_, highest = section.calibration
+        if max_current_ua >= lowest.current_ua:
+            self.max_level = section.code(min(max_current_ua, highest.current_ua), within=1)
 
     def shape(self, train: Train) -> tuple[Train, int]:
         return train, self._section.code(train.current_ua)

@@ -174,8 +174,8 @@ class Settings:
     max_frequency_hz: float
     max_pulse_us: int
     max_train_us: int
-    max_trains_a_minute: int = 150
-    max_charge_uc: float = 80_000
+    max_trains_a_minute: int
+    max_charge_uc: float
     dial: bool = False
     """The current is set by hand, so every train has `current_ua`."""
     sync_us: int | None = None

@@ -83,6 +83,8 @@ class SubjectFile:
     tree: Map
     ceiling: Ceiling
     """The rig's limits, narrowed by this subject's."""
+    path: Path | None = None
+    """None for the demo rat, and for one that is read back from a session."""
 
 
 def ceiling_for(subject: Subject, rig: Ceiling, name: str) -> Ceiling:
@@ -101,4 +103,4 @@ def load_subject(path: Path | None, rig: Ceiling) -> SubjectFile:
     tree, problems = document.read(path) if path else document.parse(DEMO, name)
     assert isinstance(tree, Map)
     subject = validate(Subject, tree, problems, rig)
-    return SubjectFile(subject, tree, ceiling_for(subject, rig, name))
+    return SubjectFile(subject, tree, ceiling_for(subject, rig, name), path)

@@ -3,6 +3,7 @@
 from chamber.hardware import wire
 from chamber.hardware.arduino import Arduino
 from chamber.hardware.board import Board
+from chamber.hardware.connection import BOOT_S, SILENCE_S
 from chamber.hardware.ports import Ports, SerialPorts
 from chamber.hardware.setup import Setup
 from chamber.hardware.stimulators import AnalogIsolator, Stimulator
@@ -11,8 +12,9 @@ from chamber.protocol.rig import Rig
 from chamber.protocol.stimulators import Analog, Stimjim
 
 
-def ports_of(rig: Rig) -> SerialPorts:
-    return SerialPorts(rig.port, rig.search, wire.BAUD)
+def ports_of(rig: Rig, patient: bool = False) -> SerialPorts:
+    """A patient box outwaits another, which has opened its port in search of a lost board."""
+    return SerialPorts(rig.port, rig.search, wire.BAUD, patient * (BOOT_S + SILENCE_S + 1))
 
 
 def _stimulator(rig: Rig, settings: Settings) -> Stimulator:
@@ -34,4 +36,4 @@ def make_board(
 
         return stimulator.attach(Firmata(rig))
     setup = Setup(rig, settings.max_frequency_hz, clock_factor, stimulator)
-    return stimulator.attach(Arduino(setup, ports or ports_of(rig)))
+    return stimulator.attach(Arduino(setup, ports or ports_of(rig, patient=True)))

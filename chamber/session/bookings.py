@@ -18,6 +18,8 @@ class Booking:
     for_us: int | None = None
     weight_g: float | None = None
     note: str | None = None
+    room_for_us: int | None = None
+    """The limit on every session in the room, which `for_us` already allows for."""
 
     @property
     def rig(self) -> RigFile:
@@ -41,6 +43,7 @@ class Booking:
             self,
             inputs=replace(self.inputs, rig=replace(self.rig, rig=rig)),
             for_us=min(filter(None, (self.for_us, for_us)), default=None),
+            room_for_us=for_us,
             note="; ".join(filter(None, (self.note, note))) or None,
         )
 

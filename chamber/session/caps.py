@@ -18,15 +18,21 @@ class Caps:
         self._supervisor = supervisor
         self._recent_us: deque[int] = deque(maxlen=settings.max_trains_a_minute)
         self._left_uc = settings.max_charge_uc
-        scale = settings.max_current_ua / settings.current_ua
-        self._largest_uc = max((train.charge_uc * scale for train in planned), default=0)
+        self._scale = settings.max_current_ua / settings.current_ua
+        """By how much the operator could yet raise a train's charge."""
+        self._largest_uc = max((train.charge_uc * self._scale for train in planned), default=0)
+
+    def expect(self, train: Train) -> None:
+        """A script may plan a larger train than its protocol names."""
+        if (charge_uc := train.charge_uc * self._scale) > self._largest_uc:
+            if round(self._left_uc - charge_uc, 6) < 0:
+                raise ValueError("this train could pass the subject's max_charge")
+            self._largest_uc = charge_uc
 
     def count(self, time_us: int, train: Train) -> None:
-        recent_us, charge_uc = self._recent_us, train.charge_uc
+        recent_us = self._recent_us
         recent_us.append(time_us)
-        self._left_uc -= charge_uc
-        if charge_uc > self._largest_uc:
-            self._largest_uc = charge_uc
+        self._left_uc -= train.charge_uc
         if round(self._left_uc - self._largest_uc, 6) < 0:
             self._supervisor.abort("charge_cap")
         elif len(recent_us) == recent_us.maxlen and time_us - recent_us[0] < MINUTE:

@@ -1,7 +1,10 @@
 """One session on one board, from its first row to its last. Running and replaying share this."""
 
 import traceback
-from typing import NamedTuple, Protocol
+import types
+from collections.abc import Coroutine, Generator
+from contextlib import closing
+from typing import Any, NamedTuple, Protocol
 
 from chamber.events import Reason, Row, Sink, details
 from chamber.hardware.board import Board, Input
@@ -12,6 +15,7 @@ from chamber.session.guard import Guard
 from chamber.session.operator import Operator
 from chamber.session.supervisor import Cut, Over, Supervisor
 from chamber.session.watchman import Watchman
+from chamber.stimulation import Train
 from chamber.tasks.actions import Mark
 from chamber.tasks.agenda import Agenda
 from chamber.tasks.box import Box
@@ -42,23 +46,41 @@ def _task(part: Part) -> Task:
     return ConcurrentTask(part.plan) if isinstance(part.plan, Concurrent) else ScriptTask(part.plan)
 
 
+@types.coroutine
+def _leashed(work: Coroutine[Any, Any, None], agenda: Agenda) -> Generator[Any, None, None]:
+    """As `await work`, but a task that catches its interruption gets only to its next `await`."""
+    with closing(work):
+        for awaited in work.__await__():
+            if agenda.interruption:
+                break
+            yield awaited
+    if agenda.interruption:
+        raise agenda.interruption
+
+
 class Conductor:
     def __init__(self, header: Header, board: Board, sink: Sink) -> None:
         settings = header.settings
         assert settings
         self._parts = header.parts
         channels = {name for part in header.parts for name in channels_of(part.plan)} | {"sync"}
-        guard = Guard(settings)
+        self._guard = guard = Guard(settings)
         self.watchman = Watchman(sink, settings.alarms)
-        ledger = Ledger(self.watchman.write, guard.vet, channels, settings.ttl)
+        ledger = Ledger(self.watchman.write, self._vet, channels, settings.ttl)
         self.agenda = Agenda(board, ledger)
         self._box = Box(self.agenda, header.seed)
         self.supervisor = Supervisor(self.agenda, self._box, settings)
         self._operator = Operator(self.supervisor, self.agenda, self._box, guard, settings)
         planned = trains_of(*(part.plan for part in header.parts))
-        ledger.on_train = Caps(self.supervisor, settings, planned).count
+        self._caps = Caps(self.supervisor, settings, planned)
+        ledger.on_train = self._caps.count
         self.agenda.on_input = self._hear
         self._error: str | None = None
+
+    def _vet(self, wanted: Train) -> Train:
+        train = self._guard.vet(wanted)
+        self._caps.expect(wanted)
+        return train
 
     def _hear(self, report: Input) -> None:
         values = Row(*report).values
@@ -98,12 +120,15 @@ class Conductor:
                 await supervisor.clear()
                 return
             except Cut:
+                self.agenda.interruption = None
                 supervisor.cut_trial()
 
     async def _guarded(self, task: Task) -> None:
         try:
-            await task.run(self._box)
+            await _leashed(task.run(self._box), self.agenda)
         except (Exception, SystemExit, KeyboardInterrupt) as error:
+            if isinstance(over := self.agenda.interruption, Over):
+                raise over from None
             self._error = traceback.format_exc()
             self.agenda.log(Mark("task_error", "", details(type=type(error).__name__)))
             self.supervisor.end("fault")

@@ -1,7 +1,7 @@
 """What each `operator` row does to a session. One that cannot be obeyed is logged as refused."""
 
 from chamber.events import details
-from chamber.protocol.plan import Plan, Series, Settings, trains_of
+from chamber.protocol.plan import Concurrent, Plan, Series, Settings, trains_of
 from chamber.session.guard import Guard
 from chamber.session.supervisor import STOP_LEAD_US, Supervisor
 from chamber.stimulation import Train
@@ -45,7 +45,10 @@ class Operator:
 
     def _finish(self) -> None:
         self._box.finishing = True
-        if isinstance(self.plan, Series) and not self.plan.trials[0].interval:
+        plan = self.plan
+        if isinstance(plan, Concurrent) or (
+            isinstance(plan, Series) and not plan.trials[0].interval
+        ):
             self._supervisor.end("stopped")  # one long trial has no break to wait for
 
     def _train(self) -> str | None:
@@ -62,14 +65,15 @@ class Operator:
 
     def _change_current(self, text: str) -> str | None:
         supervisor = self._supervisor
+        if self._settings.dial and not supervisor.held:
+            supervisor.pause("dial")  # it may have been turned all the same
+            return "dial_needs_pause"
         try:
             current_ua = float(text)
         except ValueError:
             return "limit"
         if not 0 < current_ua <= self._settings.max_current_ua:
             return "limit"
-        if self._settings.dial and not (supervisor.paused_by and supervisor.halted):
-            return "dial_needs_pause"
         self._guard.current_ua = current_ua
         self._agenda.log(Mark("current", "", details(current_ua=current_ua)))
         supervisor.replan()

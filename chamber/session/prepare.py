@@ -91,10 +91,13 @@ def prepare(inputs: Inputs, origin: Origin, seed: int, for_us: int | None, data:
     phases = [study.phases[part.standing.phase - 1] for part in parts]
     rig, trains = inputs.rig.rig if inputs.rig else None, trains_of(*(part.plan for part in parts))
     dial = bool(rig and trains and isinstance(rig.stimulator, Gated))
-    if greedy := [train for train in trains if train.charge_uc > subject.charge_cap_uc]:
+    current_ua = min(train.current_ua for train in trains) if dial else subject.current_ua
+    largest_uc = max((train.charge_uc for train in trains), default=0)
+    largest_uc = round(largest_uc * subject.highest_current_ua / current_ua, 6)
+    if largest_uc > subject.charge_cap_uc:
         raise InputError(
             f"{inputs.subject.tree.where_is('max_charge')}: max_charge: this is less than "
-            f"the {number(greedy[0].charge_uc)} uC of a single train"
+            f"the {number(largest_uc)} uC of a single train"
         )
     return Header(
         format=FORMAT,
@@ -112,7 +115,7 @@ def prepare(inputs: Inputs, origin: Origin, seed: int, for_us: int | None, data:
         seed=seed,
         settings=Settings(
             limit_us=time_limit_us(study, parts, for_us),
-            current_ua=min(t.current_ua for t in trains) if dial else subject.current_ua,
+            current_ua=current_ua,
             max_current_ua=subject.highest_current_ua,
             max_frequency_hz=subject.max_frequency_hz,
             max_pulse_us=ceiling.limits.pulse_us,

@@ -34,7 +34,7 @@ class Room:
         self.waiting = {queue[0].box: deque(queue[1:]) for queue in queues}
         self.news: deque[News] = deque(maxlen=MAX_NEWS)
         """For whoever shows it to take from the left."""
-        self.closing = False
+        self._stopped_by: str | None = None
         self._hooks = hooks
         self._seeds: Iterator[int] = iter(new_seed, None) if seed is None else count(seed)
         refusals: list[Fault | InputError] = []
@@ -57,9 +57,12 @@ class Room:
 
     def book(self, box: str, subject: Path, protocol: str) -> Booking:
         """Another rat for one of the room's boxes."""
-        file = self.stations[box].booking.rig
-        speed = file.rig.speed if file.rig.board == "simulated" else None
-        return Booking(load_inputs(protocol, subject, file.path)).amended(None, None, speed)
+        last = self.stations[box].booking
+        booking = Booking(load_inputs(protocol, subject, last.rig.path))
+        if booking.box != box:
+            raise InputError(f"{last.rig.path}: this now names the box {booking.box}, not {box}")
+        speed = last.rig.rig.speed if last.rig.rig.board == "simulated" else None
+        return booking.amended(last.room_for_us, None, speed)
 
     def start(self, station: Station) -> None:
         box = station.booking.box
@@ -69,6 +72,12 @@ class Room:
         station.start()
         self.stations[box] = station
         self.started.append(station)
+        if self._stopped_by:  # a signal came meanwhile
+            station.stop(self._stopped_by)
+
+    @property
+    def closing(self) -> bool:
+        return self._stopped_by is not None
 
     @property
     def busy(self) -> bool:
@@ -76,7 +85,7 @@ class Room:
 
     def stop(self, by: str) -> None:
         """Safe from a signal handler."""
-        self.closing = True
+        self._stopped_by = by
         for station in self.started:
             station.stop(by)
 

@@ -12,10 +12,11 @@ from chamber.errors import Fault, InputError
 from chamber.events import Row, details
 from chamber.hardware.board import Board
 from chamber.protocol.plan import Settings, trains_of
+from chamber.protocol.rig import Rig
 from chamber.record.claims import claim
 from chamber.record.log import LiveLog
 from chamber.session.alarms import in_words
-from chamber.session.apparatus import make_board
+from chamber.session.apparatus import make_board, ports_of
 from chamber.session.bookings import Booking
 from chamber.session.calibration import clock_factor
 from chamber.session.gauges import Gauges
@@ -86,6 +87,12 @@ class Station:
         return self.settings.dial and self.header.origin == "real"
 
     @property
+    def dial_may_turn(self) -> bool:
+        """It is in a pause that only the operator ends, unlike that of a cap."""
+        conductor = self._session.conductor if self._session else None
+        return bool(conductor and conductor.supervisor.held)
+
+    @property
     def now_us(self) -> int:
         return self._session.now_us if self._session else 0
 
@@ -121,15 +128,18 @@ class Station:
             self._tell(News(self, "end"))
             self.state = "ended"
 
-    def board(self, factor: float = 1) -> Board:
+    @property
+    def _rig_as_found(self) -> Rig:
         rig = self.booking.rig.rig
-        rig = rig.model_copy(update={"port": self.port or rig.port})
-        return self._rehearsal or make_board(rig, self.settings, factor)
+        return rig.model_copy(update={"port": self.port or rig.port})
+
+    def board(self, factor: float = 1) -> Board:
+        return self._rehearsal or make_board(self._rig_as_found, self.settings, factor)
 
     async def _connect(self) -> Session:
-        booking = self.booking
+        booking, ports = self.booking, ports_of(self._rig_as_found, patient=True)
         factor = await clock_factor(
-            booking.rig, lambda text: self._tell(News(self, "message", text))
+            booking.rig, lambda text: self._tell(News(self, "message", text)), ports
         )
         header = replace(self.header, extras={**self.header.extras, "clock_factor": factor})
         board = self.board(factor)
@@ -157,6 +167,8 @@ class Station:
     def _observe(self, time_us: int, event: str, channel: str, detail: str) -> None:
         self.gauges.write(time_us, event, channel, detail)
         row = Row(time_us, event, channel, detail)
+        if event == "recovered":
+            self.port = row.values.get("port", self.port)
         if event in ("alarm", "fault", "task_error"):
             self._tell(News(self, "alarm", in_words(row.values.get("cause", event), channel), row))
         elif not event.startswith("lever_"):
@@ -189,8 +201,9 @@ class Station:
 
     def change_current(self, current_ua: float) -> None:
         """On a rig with a dial, this is the operator's word on what it now reads."""
-        if self.settings.dial and not self.gauges.paused_by:
-            raise InputError("pause the session, turn the dial, and then give its new reading")
+        if self.settings.dial and not self.dial_may_turn:
+            self.control("pause")
+            raise InputError("a dial is turned only in a pause of your own, which begins now")
         try:
             self.booking.inputs.subject.ceiling.current(current_ua)
             for train in self._trains:

@@ -9,7 +9,7 @@ from chamber.events import Reason, details
 from chamber.hardware.board import CUT, HALT, HALTING_FAULTS, LEAD_US
 from chamber.protocol.plan import Settings
 from chamber.tasks.actions import Action, Flags, Mark, Pulse
-from chamber.tasks.agenda import Agenda, Step
+from chamber.tasks.agenda import Agenda, Interruption, Step
 from chamber.tasks.box import Box
 from chamber.units import MS
 
@@ -17,15 +17,15 @@ STOP_LEAD_US = 50 * MS
 SYNC_PULSE_MS = 50
 
 
-class Over(BaseException):
-    """Unwinds the task, which must not catch it, when the session ends."""
+class Over(Interruption):
+    """The session has ended."""
 
     def __init__(self, reason: Reason) -> None:
         self.reason = reason
 
 
-class Cut(BaseException):
-    """Unwinds the task when the board has been lost."""
+class Cut(Interruption):
+    """The board has been lost."""
 
 
 class Supervisor:
@@ -45,7 +45,16 @@ class Supervisor:
     @property
     def running(self) -> bool:
         """The task has the box, and nothing is about to take it away."""
-        return not (self.lost or self.ending or self._pause_cause or self._pausing or self.halted)
+        return self._ready and not (self.ending or self._pause_cause or self._pausing)
+
+    @property
+    def _ready(self) -> bool:
+        return not (self.lost or self.halted or self._agenda.ledger.paused)
+
+    @property
+    def held(self) -> bool:
+        """No train can come until the operator resumes, so a dial may be turned."""
+        return bool(self.paused_by) and self.halted
 
     @property
     def halted(self) -> bool:
@@ -162,7 +171,7 @@ class Supervisor:
 
     async def recover(self) -> None:
         """Waits until there is a board on which a task may start."""
-        await self._agenda.pump(lambda: not self.lost and not self.halted)
+        await self._agenda.pump(lambda: self._ready)
 
     def recovered(self) -> None:
         if self.lost:
@@ -170,15 +179,13 @@ class Supervisor:
             self.begin()
 
     def fault(self, cause: str) -> None:
-        agenda = self._agenda
         self.faults.append(cause)
         if cause == "log":
             self.end("fault")
         elif cause not in HALTING_FAULTS:
             self.pause(cause)
         else:
-            agenda.suspend((), agenda.now_us + 1)
-            agenda.forget()
+            self._agenda.abandon()
             self.lost = True
             if self.ending or cause in ("gave_up", "rejected"):
                 raise Over("fault")

@@ -4,6 +4,7 @@ A task moves only when a report lets it, and the next report waits until the tas
 So the log depends on the board's stamps alone, and never on when they reached the host.
 """
 
+import asyncio
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -15,6 +16,10 @@ from chamber.hardware.board import CANCEL, HALT, LEAD_US, Board, Done, Edge, End
 from chamber.tasks.actions import Actions, Mark, Rule
 from chamber.tasks.ledger import Deed, Ledger
 from chamber.units import NEVER
+
+
+class Interruption(BaseException):
+    """Unwinds the task, which has lost its box whether or not it catches this."""
 
 
 class Outcome(NamedTuple):
@@ -71,6 +76,8 @@ class Agenda:
         self.last_end_us = 0
         self.late = 0
         self.on_input: Callable[[Input], None] = lambda row: None
+        self.interruption: Interruption | None = None
+        """While this stands, the task's commands go nowhere, and it hears no report."""
         self._shelved: list[Step] = []
         self._undo: Actions = ()
         self._early: list[Mark] | None = []
@@ -79,8 +86,14 @@ class Agenda:
 
     async def pump(self, finished: Callable[[], object]) -> None:
         next_report, take = self.board.next, self._take
-        while not finished():
-            take(await next_report())
+        while self.interruption:
+            await asyncio.sleep(0)
+        try:
+            while not finished():
+                take(await next_report())
+        except Interruption as interruption:
+            self.interruption = interruption
+            raise
 
     def log(self, row: Mark) -> None:
         if self._early is None:
@@ -250,6 +263,15 @@ class Agenda:
             if not watch.follows:
                 watch.start_us = max(watch.start_us, stopped_us)
             self.add_watch(watch)
+
+    def abandon(self) -> None:
+        """The board is lost, and the task's commands with it. A pause goes on."""
+        if self.suspended_us is not None:
+            self.paused_us += self.now_us - self.suspended_us
+        self.suspend((), self.now_us + 1)
+        self.forget()
+        if self.ledger.paused:
+            self.suspended_us = self.now_us
 
     def forget(self) -> None:
         """Drops what `suspend` kept."""

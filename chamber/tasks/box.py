@@ -100,7 +100,10 @@ class Box:
         """Has the board do these at that time, whether or not the step is awaited."""
         if sum(not step.then for step in self._agenda.steps.values()) >= MAX_STEPS:
             raise ValueError(f"at most {MAX_STEPS} steps can be ahead: await one first")
-        return Step(self._agenda, self._agenda.add(agenda.Step(index(time_us), actions)))
+        step = agenda.Step(index(time_us), actions)
+        if not self._agenda.interruption:
+            self._agenda.add(step)
+        return Step(self._agenda, step)
 
     def watch(
         self,
@@ -126,5 +129,6 @@ class Box:
         timed = sorted(notes, key=itemgetter(0))[::-1] if notes else []
         begins_us = index(gap_us if start_us is None else start_us)
         watch = agenda.Watch(rules, begins_us, follows, opening, timed)
-        self._agenda.add_watch(watch)
+        if not self._agenda.interruption:
+            self._agenda.add_watch(watch)
         return Watch(self._agenda, watch)

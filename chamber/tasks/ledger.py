@@ -44,6 +44,8 @@ class Ledger:
         self.trial_lever: str | None = None
         """While a trial is under way."""
         self.earned = 0
+        self.paused = False
+        """From a `pause` row to its `resume`."""
         self.train_end_us = 0
         self.on_train: Callable[[int, Train], None] = lambda time_us, train: None
         self.deed = lru_cache(maxsize=256)(self._deed)
@@ -83,6 +85,8 @@ class Ledger:
         match action:
             case Switch(output, "on" | "flash") | Pulse(output) if output not in self._channels:
                 raise ValueError(f"{output} is not among the protocol's channels")
+            case Stimulate() if "pulse" not in self._channels:
+                raise ValueError("the protocol has no `train`, so its task cannot stimulate")
 
     def write(self, time_us: int, row: Mark) -> None:
         event = row.event
@@ -93,6 +97,8 @@ class Ledger:
             self.trial_lever = None
         elif event == "reward" or event == "omission":
             self.earned += 1
+        elif event == "pause" or event == "resume":
+            self.paused = event == "pause"
         self.sink(time_us, *row)
 
     def record(self, time_us: int, deed: Deed, refused: bool) -> None:
