@@ -15,6 +15,7 @@ from chamber.cli import options as opt
 from chamber.cli.simulate import simulate_sessions
 from chamber.session.prepare import load_inputs, new_seed
 from chamber.sim.catalogue import load_rat
+from hil.bare import Hand, bare_box
 from hil.box import EmulatedBox, reference_rig
 from hil.lockstep import emulated_board
 from hil.serve import Pacer, Socket, write_rig
@@ -23,6 +24,7 @@ from hil.trace import Trace
 app = opt.make_app("The real firmware in the simavr emulator.")
 
 Chip = Annotated[Literal["uno", "mega"], typer.Option(help="The kind of board.")]
+Rigs = Annotated[Path, typer.Option(metavar="DIR", help="Where box1.yaml, ... are written.")]
 TracePath = Annotated[
     Path | None,
     typer.Option("--trace", metavar="FILE.vcd", help="Records the pins. A second is FILE-2.vcd."),
@@ -48,7 +50,10 @@ def simulate(
     data: opt.Data = opt.DATA,
     trace: TracePath = None,
 ) -> None:
-    """As `chamber simulate`, but on the firmware, in lock-step."""
+    """As `chamber simulate`, but on the firmware, in lock-step.
+
+    Example: python -m hil simulate triads --for "2 min" --trace pins.vcd
+    """
     inputs, traces = load_inputs(protocol, subject, rig, assignments or ()), _numbered(trace)
     status = simulate_sessions(
         inputs,
@@ -64,14 +69,17 @@ def simulate(
 
 @app.command()
 def serve(
-    rigs: Annotated[Path, typer.Option(metavar="DIR", help="Where box1.yaml, ... are written.")],
+    rigs: Rigs,
     boxes: Annotated[int, typer.Option(metavar="N", min=1, max=64)] = 1,
     rat: opt.Rat = None,
     seed: opt.Seed = None,
     trace: TracePath = None,
     board: Chip = "uno",
 ) -> None:
-    """Emulated boards on pseudo-terminals, in real time, until SIGTERM or Ctrl-C."""
+    """Emulated boxes with rats in them, in real time, until SIGTERM or Ctrl-C.
+
+    Example: python -m hil serve --rigs ~/lab/rigs --boxes 4
+    """
     rigs.mkdir(parents=True, exist_ok=True)
     first_seed, stops = new_seed() if seed is None else seed, list[str]()
     with console.stop_signals(stops.append), contextlib.ExitStack() as stack:
@@ -94,6 +102,28 @@ def serve(
         f"Served for {time.monotonic() - began_s:.0f} s, "
         f"at worst {pacer.worst_lag_s * 1000:.0f} ms behind real time"
     )
+
+
+@app.command()
+def bare(rigs: Rigs, board: Chip = "uno") -> None:
+    """One new box with no firmware and no rat, on which to try `chamber rig flash` and `test`.
+
+    Example: python -m hil bare --rigs ~/lab/rigs
+    """
+    rigs.mkdir(parents=True, exist_ok=True)
+    stops = list[str]()
+    with console.stop_signals(stops.append), contextlib.ExitStack() as stack:
+        scratch = Path(stack.enter_context(TemporaryDirectory()))
+        box = bare_box(reference_rig(board=board), scratch)
+        stack.callback(box.close)
+        socket = Socket(box, rigs.resolve() / f"{box.rig.name}.port")
+        stack.callback(socket.unplug)
+        hand, pacer = Hand(box, console.say), Pacer([socket])
+        path = write_rig(box, socket.link)
+        console.say(f"{path} is ready. Type left or right, and Enter, to press that lever.")
+        while not stops:
+            hand.attend()
+            pacer.step()
 
 
 @app.command()

@@ -101,7 +101,9 @@ def aim(
     ] = 8,
     rig: opt.Rig = None,
 ) -> None:
-    """Propose a subject's fhm and pe from its recent sweeps, and update its file.
+    """Propose a subject's fhm and pe from its recent sweeps.
+
+    It asks before it updates the subject's file.
 
     Example: chamber aim DE15.yaml
     """

@@ -4,10 +4,10 @@ from collections import Counter
 from math import inf
 
 from chamber.cli.console import say, show
-from chamber.protocol import extent
+from chamber.protocol import document, extent
 from chamber.protocol.concurrent import ConcurrentProtocol
 from chamber.protocol.fields import plain
-from chamber.protocol.loader import Phase
+from chamber.protocol.loader import SHIPPED, Phase, shipped
 from chamber.protocol.plan import (
     Concurrent,
     Feed,
@@ -29,11 +29,20 @@ def _reward(reward: Reward) -> str:
     return f"{number(reward.frequency_hz)} Hz, {reward.pulses} pulses"
 
 
+def _gives(trial: Trial) -> tuple[str, str]:
+    """The reward, and its number of pulses."""
+    if trial.schedule.kind == "extinction":
+        return "none", ""
+    if isinstance(trial.reward, Feed):
+        return _reward(trial.reward), ""
+    return f"{number(trial.reward.frequency_hz)} Hz", str(trial.reward.pulses)
+
+
 def _requirement(trial: Trial) -> str:
     schedule = trial.schedule
     time_us = trial.price_us or schedule.interval_us
     amount = duration(time_us) if time_us else schedule.presses or ""
-    return f"{schedule.kind} {amount}{f' +{schedule.step}' if schedule.step else ''}"
+    return f"{amount}{f' +{schedule.step}' if schedule.step else ''}"
 
 
 def _span(shortest_us: float, longest_us: float) -> str:
@@ -46,23 +55,33 @@ def _show_trials(plan: Plan) -> None:
     counts = Counter(trials_of(plan))
     if isinstance(plan, Triads):
         counts[plan.leading] = counts[plan.trailing] = len(plan.tests)
-    show(
-        ("trial", "times", "lever", "cue", "p", "requirement", "reward", "length", "blackout"),
-        (
+    columns = zip(
+        ("lever", "cue", "p", "schedule", "requirement", "reward", "pulses", "length", "blackout"),
+        *(
             (
-                t.sweep or t.kind,
-                count,
                 t.lever,
                 "steady" if t.cue == "on" else t.cue,
                 number(t.probability),
+                t.schedule.kind,
                 _requirement(t),
-                "none" if t.schedule.kind == "extinction" else _reward(t.reward),
+                *_gives(t),
                 clock(t.duration_us),
                 duration(t.blackout_us) if t.blackout_us else "none",
             )
-            for t, count in counts.items()
+            for t in counts
         ),
+        strict=True,
     )
+    varying = {"trial": [t.sweep or t.kind for t in counts], "n": [*map(str, counts.values())]}
+    shared = []
+    for heading, *cells in columns:
+        if len(set(cells)) == 1 and heading in ("lever", "cue", "p", "schedule", "blackout"):
+            shared.append(f"{heading} {cells[0]}")
+        elif any(cells):
+            varying[heading] = cells
+    show(varying, zip(*varying.values(), strict=True))
+    if shared:
+        say(f"Every trial: {', '.join(shared)}")
     if interval := trials_of(plan)[0].interval:
         times = ", ".join(map(duration, interval.primes_at_us))
         primes = (
@@ -115,6 +134,11 @@ def _show_phase(phase: Phase, inputs: Inputs) -> None:
     if most_uc > (cap_uc := inputs.subject.subject.charge_cap_uc):
         say(f"It would end early at the subject's max_charge, {cap_uc / 1000:.4g} mC.", "yellow")
     say(f"Channels needed: {', '.join(sorted(channels_of(plan)))}")
+
+
+def show_shipped() -> None:
+    trees = {name: document.read(SHIPPED / f"{name}.yaml")[0] for name in shipped()}
+    show(("name", "content"), ((name, tree.get("description")) for name, tree in trees.items()))
 
 
 def show_plan(inputs: Inputs) -> None:

@@ -12,7 +12,6 @@ from chamber.errors import Fault, InputError
 
 if TYPE_CHECKING:
     from rich.console import Console
-    from rich.table import Table
 
 
 @cache
@@ -60,24 +59,42 @@ def outlasting_the_terminal() -> Iterator[None]:
         yield
 
 
-def table(headings: Iterable[str], rows: Iterable[Iterable[object]], title: str = "") -> "Table":
-    from rich import box
-    from rich.table import Table
-
-    cells = [["" if cell is None else str(cell) for cell in row] for row in rows]
-    made = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
-    for column, heading in enumerate(headings):
-        numeric = all(row[column][:1] in "-+0123456789" and len(row[column]) < 16 for row in cells)
-        made.add_column(heading, justify="right" if numeric else "left", overflow="fold")
-    for row in cells:
-        made.add_row(*row)
-    if title:
-        say(f"\n{title}", "bold")
-    return made
+def _columns(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> list[tuple[str, ...]]:
+    cells = (["" if cell is None else _printable(str(cell)) for cell in row] for row in rows)
+    return list(zip(headings, *cells, strict=True))
 
 
 def show(headings: Iterable[str], rows: Iterable[Iterable[object]], title: str = "") -> None:
-    console().print(table(headings, rows, title))
+    from chamber.cli.layout import fitted
+
+    if title:
+        say(f"\n{title}", "bold")
+    for index, part in enumerate(fitted(_columns(headings, rows), console().width)):
+        if index:
+            say()
+        console().print(part)
+
+
+def show_with_remarks(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+    """The last column is a sentence. Where it does not fit, it goes under its row."""
+    from rich.padding import Padding
+
+    from chamber.cli.layout import fitted, full_width
+
+    columns = _columns(headings, rows)
+    *others, (label, *remarks) = columns
+    if full_width(columns) <= console().width:
+        console().print(*fitted(columns, console().width))
+        return
+    unwrapped = console().options.update_width(full_width(others) + len(others))
+    lines = console().render_lines(fitted(others, unwrapped.max_width)[0], unwrapped)
+    heading, rule, *body = ("".join(part.text for part in line).rstrip() for line in lines)
+    say(heading, "bold")
+    say(rule)
+    for line, remark in zip(body, remarks, strict=True):
+        say(line)
+        if remark:
+            console().print(Padding(f"{label}: {remark}", (0, 0, 0, 4), expand=False))
 
 
 @contextlib.contextmanager

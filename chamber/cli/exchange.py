@@ -76,7 +76,7 @@ def export(
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace files that exist.")] = False,
 ) -> None:
-    """Write an NWB file for each session, or tidy CSV tables of them all.
+    """Write an NWB file for each session, or tidy CSV tables.
 
     \b
     Examples:

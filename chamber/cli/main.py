@@ -15,15 +15,19 @@ from chamber.cli.exchange import export, import_files
 from chamber.cli.report import report
 from chamber.cli.reproduce import reproduce
 
-app = opt.make_app("A real-time operant-chamber controller and data logger.", completion=True)
+app = opt.make_app(
+    """A real-time operant-chamber controller and data logger.
+
+    \b
+    To try it without hardware:
+      chamber simulate triads --seed 1
+      chamber report data
+    """,
+    completion=True,
+)
 
 app.add_typer(rig_commands.app, name="rig")
 app.add_typer(analyze.app, name="analyze")
-app.command()(report)
-app.command()(aim)
-app.command("import")(import_files)
-app.command()(export)
-app.command()(reproduce)
 
 
 def _version(wanted: bool) -> None:
@@ -34,7 +38,9 @@ def _version(wanted: bool) -> None:
 
 @app.callback()
 def _main(
-    version: Annotated[bool, typer.Option("--version", callback=_version, is_eager=True)] = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
+    ] = False,
 ) -> None:
     pass
 
@@ -66,7 +72,10 @@ def simulate(
 @app.command()
 def run(
     protocol: Annotated[
-        str | None, typer.Argument(metavar="[PROTOCOL]", help="A file, or a shipped name.")
+        str | None,
+        typer.Argument(
+            metavar="[PROTOCOL]", help="A file, or a shipped name.", autocompletion=opt.protocols
+        ),
     ] = None,
     rig: opt.Rig = None,
     subject: Annotated[Path | None, typer.Option(metavar="FILE", help="The subject file.")] = None,
@@ -165,14 +174,30 @@ def check(
 
 
 @app.command()
+def protocols() -> None:
+    """List the shipped protocols.
+
+    Example: chamber protocols
+    """
+    from chamber.cli.check import show_shipped
+
+    show_shipped()
+
+
+@app.command()
 def new(
     kind: opt.Kind,
     file: Annotated[Path | None, typer.Argument(help="By default, KIND.yaml.")] = None,
     start: Annotated[
-        str, typer.Option("--from", metavar="PROTOCOL", help="The protocol to copy.")
+        str,
+        typer.Option(
+            "--from", metavar="PROTOCOL", help="The protocol to copy.", autocompletion=opt.protocols
+        ),
     ] = "triads",
 ) -> None:
-    """Write a commented starting file, and the schema by which editors complete it.
+    """Write a commented protocol, subject, rig or day file.
+
+    Beside it goes the schema by which editors complete its keys.
 
     Example: chamber new protocol mine.yaml --from fixed-ratio
     """
@@ -214,7 +239,7 @@ def phase(
     assignments: opt.Set = None,
     data: opt.Data = opt.DATA,
 ) -> None:
-    """Show where a subject stands in a study, or move it to the start of a phase.
+    """Show where a subject stands in a study, or move it on.
 
     Example: chamber phase probability-study --subject DE15.yaml --to next
     """
@@ -253,6 +278,13 @@ def replay(
 
     edit = edit_of(protocol, assignments or ())
     raise typer.Exit(replay_all(paths, edit, trust, as_json, junit))
+
+
+app.command()(report)
+app.command()(aim)
+app.command("import")(import_files)
+app.command()(export)
+app.command()(reproduce)
 
 
 def main() -> None:

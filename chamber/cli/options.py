@@ -1,13 +1,39 @@
 """The arguments that several commands share."""
 
+from collections.abc import Iterable
 from enum import Enum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+
+def _names_and_files(names: Iterable[str], typed: str) -> list[str]:
+    """With no name to offer, the shell completes the path by itself."""
+    if not (matching := [name for name in names if name.startswith(typed)]):
+        return []
+    return matching + sorted(f.name for f in Path().glob("*.y*ml") if f.name.startswith(typed))
+
+
+def protocols(incomplete: str) -> list[str]:
+    from chamber.protocol.loader import shipped
+
+    return _names_and_files(shipped(), incomplete)
+
+
+def rats(incomplete: str) -> list[str]:
+    from chamber.sim.catalogue import MODELS
+
+    return _names_and_files(MODELS, incomplete)
+
+
 Protocol = Annotated[
-    str, typer.Argument(metavar="PROTOCOL", help="A protocol file, or a shipped protocol's name.")
+    str,
+    typer.Argument(
+        metavar="PROTOCOL",
+        help="A protocol file, or a name from `chamber protocols`.",
+        autocompletion=protocols,
+    ),
 ]
 Subject = Annotated[
     Path | None, typer.Option(metavar="FILE", help="The subject file. By default, a demo rat.")
@@ -15,7 +41,11 @@ Subject = Annotated[
 Rig = Annotated[Path | None, typer.Option(metavar="FILE", help="The rig file.")]
 Rat = Annotated[
     str | None,
-    typer.Option(metavar="NAME_OR_FILE", help="A model's name, a rat file, or a .tsv of presses."),
+    typer.Option(
+        metavar="NAME_OR_FILE",
+        help="mountain, molecular, matching or pressing; a rat file; or a .tsv of presses.",
+        autocompletion=rats,
+    ),
 ]
 Seed = Annotated[
     int | None, typer.Option(metavar="N", min=0, help="By default a new one, which is stored.")

@@ -24,7 +24,9 @@ def report(
     resamples: Resamples = 1000,
     subjective: Subjective = False,
 ) -> None:
-    """Write one page of figures and tables, and save each figure for a paper.
+    """Write one page of figures and tables.
+
+    Each figure is also saved by itself, for a paper.
 
     Example: chamber report data/DE15 --out DE15.html --figures pdf
     """

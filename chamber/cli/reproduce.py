@@ -15,7 +15,9 @@ def reproduce(
         Path | None, typer.Option(metavar="DIR", help="Keep the sessions here.")
     ] = None,
 ) -> None:
-    """Run both papers' experiments on simulated rats, and compare the results with theirs.
+    """Run both papers' experiments on simulated rats.
+
+    The results are printed beside the published ones.
 
     Example: chamber reproduce --seed 2
     """

@@ -20,7 +20,9 @@ def list_boards(
         typer.Option(metavar="PATTERN", help="The ports to try. By default, every Arduino's."),
     ] = None,
 ) -> None:
-    """Show the name, chip and firmware of each board. A port in use is left alone.
+    """Show the name, chip and firmware of each board.
+
+    A port in use is left alone.
 
     Example: chamber rig list
     """
@@ -73,6 +75,10 @@ def flash(
     box = file.rig
     ports = ports_of(box.model_copy(update={"port": port or box.port}))
     board = asyncio.run(flashing.choose_board(ports, box, port, rename))
+    if box.emulated and board.info and board.info.name == box.name:
+        # A served box has no bootloader, for which avrdude would wait a minute.
+        console.say(f"{box.name} is emulated and has its firmware, so there is nothing to flash.")
+        return
     if not board.info or board.info.name != box.name:
         forget(file)
     baud = baud or flashing.BOOTLOADER_BAUD
@@ -86,7 +92,7 @@ def test(
         bool, typer.Option("--calibrate", help="Instead, calibrate an analog stimulator.")
     ] = False,
 ) -> None:
-    """Check each lever, light and stimulator, and measure the board's clock.
+    """Check the clock and each lever, light and stimulator.
 
     Example: chamber rig test box1.yaml
     """

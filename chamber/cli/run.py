@@ -7,7 +7,13 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from chamber.cli.console import complain, outlasting_the_terminal, say, show, stop_signals
+from chamber.cli.console import (
+    complain,
+    outlasting_the_terminal,
+    say,
+    show_with_remarks,
+    stop_signals,
+)
 from chamber.cli.dial import confirm_dial
 from chamber.cli.lines import print_news
 from chamber.cli.summary import summarise
@@ -32,11 +38,11 @@ def _show_boxes(room: Room, wrong: dict[str, str]) -> None:
                 station.booking.subject_id,
                 f"{number(station.settings.current_ua)} uA",
                 inputs.study.name,
-                describe(inputs.study.course, station.header.parts[0].standing),
                 ", ".join(booking.subject_id for booking in room.waiting[box]),
+                describe(inputs.study.course, station.header.parts[0].standing),
             )
         )
-    show(("box", "board", "subject", "current", "protocol", "stands at", "then"), rows)
+    show_with_remarks(("box", "board", "subject", "current", "protocol", "then", "stands at"), rows)
 
 
 def _answer(question: str) -> str:

@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
-from chamber.cli.console import show
+from chamber.cli.console import show_with_remarks
 from chamber.session.status import statuses
 
 
@@ -13,7 +13,7 @@ def show_status(data: Path, subjects: list[str], as_json: bool) -> None:
     if as_json:
         print(json.dumps([asdict(status) for status in found], indent=1))
         return
-    show(
+    show_with_remarks(
         ("subject", "protocol", "sessions", "last", "ended", "weight", "next"),
         (
             (

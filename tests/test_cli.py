@@ -1,0 +1,62 @@
+"""Help, completion, and tables in a narrow terminal."""
+
+import io
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import typer
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from rich.console import Console
+
+from chamber.cli.layout import fitted
+from chamber.cli.main import app
+
+
+def leaves(group):
+    for entry in group.commands.values():
+        yield from leaves(entry) if hasattr(entry, "commands") else [entry]
+
+
+def test_every_command_has_an_example():
+    found = list(leaves(typer.main.get_command(app)))
+    assert len(found) > 20
+    assert [entry.name for entry in found if "Example" not in entry.help] == []
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("simulate tri", {"triads", "trial.yaml"}),
+        ("new protocol --from dr", {"drl"}),
+        ("simulate triads --rat mo", {"mountain", "molecular"}),
+        ("check old/", set()),
+    ],
+)
+def test_bash_completes_protocols_and_rats(tmp_path, typed, offered):
+    (tmp_path / "trial.yaml").touch()
+    asking = {
+        "_CHAMBER_COMPLETE": "complete_bash",
+        "COMP_WORDS": f"chamber {typed}",
+        "COMP_CWORD": str(len(typed.split())),
+    }
+    program = Path(sys.executable).with_name("chamber")
+    said = subprocess.check_output([program], env=os.environ | asking, cwd=tmp_path, text=True)
+    assert set(said.split()) == offered
+
+
+WORD = st.text("abc019._", min_size=1, max_size=20)
+CELL = st.lists(WORD, max_size=3).map(" ".join)
+
+
+@settings(derandomize=True, max_examples=40, deadline=None)
+@given(st.lists(st.tuples(CELL, CELL, CELL), min_size=1, max_size=12))
+def test_a_table_fits_80_columns_with_no_word_broken(columns):
+    console = Console(file=io.StringIO(), width=80, markup=False)
+    for part in fitted(columns, 80):
+        console.print(part)
+    words = {word for column in columns for cell in column for word in cell.split()}
+    assert words <= set(console.file.getvalue().split())
