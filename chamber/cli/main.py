@@ -131,7 +131,7 @@ def run(
     else:
         raise InputError(
             "a real session has no default rig or subject: "
-            "give PROTOCOL with --rig and --subject, or give --day"
+            "give PROTOCOL with --rig and --subject, or a day file as --day FILE"
         )
     for_us = opt.time_limit(duration)
     queues = [[booking.amended(for_us, note, rehearse) for booking in queue] for queue in queues]

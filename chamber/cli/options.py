@@ -84,7 +84,7 @@ class OriginName(Enum):
     simulated = "simulated"
 
 
-Kind = Annotated[FileKind, typer.Argument(help="The kind of file.")]
+Kind = Annotated[FileKind, typer.Argument(case_sensitive=False, help="The kind of file.")]
 
 DATA = Path("data")
 

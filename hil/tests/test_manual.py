@@ -1,0 +1,69 @@
+"""The parts of the manual that need an emulated box."""
+
+import subprocess
+from contextlib import contextmanager
+
+from hil.tests.support import start, wait_for
+from tests.manual import blocks, commands
+from tests.support import ROOT, command, sessions_in, write
+
+
+@contextmanager
+def following(page, lab):
+    """Saves the page's files and starts its emulator. Gives that, and the commands that use it."""
+    lines = []
+    for _, options, text in blocks(ROOT / "docs" / page):
+        if "title" in options:
+            write(lab / options["title"], text)
+        if options.get("needs") == "emulator":
+            lines += commands(text.replace("~/lab", str(lab)))
+    emulator, *others = lines
+    assert emulator[:3] == ["python", "-m", "hil"]
+    server = start(*emulator[3:], module="hil", stdin=subprocess.PIPE)
+    try:
+        wait_for(lambda: any(lab.glob("*/box1.yaml")))
+        yield server, [words[1:] for words in others]
+    finally:
+        server.terminate()
+        output, _ = server.communicate(timeout=30)
+    assert server.returncode == 0, output
+
+
+def succeeds(words, lab):
+    done = command(*words, cwd=lab)
+    assert done.returncode == 0, f"{words}\n{done.stdout}{done.stderr}"
+    return done.stdout
+
+
+def test_getting_started_ends_with_a_session_in_an_emulated_box(tmp_path):
+    with following("getting-started.md", tmp_path) as (_, lines):
+        assert "nothing to flash" in succeeds(["rig", "flash", "rigs/box1.yaml"], tmp_path)
+        said = [succeeds(words, tmp_path) for words in lines]
+    assert "pilot (emulated)" in said[-1]
+    [session] = sessions_in(tmp_path / "data")
+    assert {"train", "lever_out", "session_end"} <= {row.event for row in session.rows()}
+
+
+def test_a_bare_board_is_flashed_listed_and_passes_its_test(tmp_path):
+    def type_at(process, line):
+        print(line, file=process.stdin, flush=True)
+
+    def read_until(process, *endings):
+        text = ""
+        while not text.endswith(endings) and (letter := process.stdout.read(1)):
+            text += letter
+        return text
+
+    with following("rigs.md", tmp_path) as (box, (flash, listing, (*test, rig))):
+        assert "answers as box1" in succeeds(flash, tmp_path)
+        assert "box1  uno" in succeeds(listing, tmp_path)
+        with start(*test, tmp_path / rig, stdin=subprocess.PIPE) as guide:
+            endings = ("[y/n] ", "Enter: ", "them): ")
+            while (asked := read_until(guide, *endings)).endswith(endings):
+                if "Press and release" in asked:
+                    side = "left" if "left" in asked else "right"
+                    type_at(box, side)
+                    read_until(box, f"lever_{side} off")
+                type_at(guide, "y")
+    assert guide.returncode == 0, asked
+    assert asked.count("presses counted: 1") == 2
