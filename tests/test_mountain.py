@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import least_squares
 
-from chamber.analysis.mountain import fit_mountains
+from chamber.analysis.mountain.fit import fit_mountains
+from chamber.analysis.mountain.surface import Surface
 from chamber.analysis.observations import read_observations
-from chamber.analysis.surface import Surface
 from chamber.analysis.thresholds import half_maximal_hz
 from chamber.errors import InputError
 from tests.support import SUBJECT, command, write

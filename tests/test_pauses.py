@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import chamber
-from chamber.analysis import settling
-from chamber.analysis.anova import anova, bisquare, rank_test
-from chamber.analysis.encounters import encounters
-from chamber.analysis.pauses import compare, pauses
+from chamber.analysis.pauses import settling
+from chamber.analysis.pauses.anova import anova, bisquare, rank_test
+from chamber.analysis.pauses.encounters import encounters
+from chamber.analysis.pauses.priming import compare, pauses
 from chamber.analysis.report import style
 from chamber.analysis.report.parts import Context, Options, Plot
 from chamber.analysis.report.pauses import pauses_and_encounters

@@ -8,9 +8,10 @@ from pytest import approx
 from scipy import stats
 from scipy.integrate import solve_ivp
 
+from chamber.analysis.descriptive import r_squared
 from chamber.analysis.states import survival
 from chamber.analysis.states.activity import fit_activity
-from chamber.analysis.states.extrapolate import Chain, r_squared, releases
+from chamber.analysis.states.extrapolate import Chain, releases
 from chamber.analysis.states.likelihood import Likelihood
 from chamber.analysis.states.markov import markov_checks
 from chamber.analysis.states.model import Mixture, Odds, State

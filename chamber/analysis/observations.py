@@ -29,6 +29,11 @@ _TRUTH = {
 _KINDS_OF_TRIAL = ("test", "leading", "trailing", "series", "free")
 
 
+def with_rows(trials: Table) -> Table:
+    """So that a selection can be traced back to the whole."""
+    return Table(trials | {"row": np.arange(trials.size)})
+
+
 def usable(trials: Table) -> Table:
     """The complete trials that have a price, a frequency, and one current throughout."""
     known = [np.isfinite(trials[name]) for name in (*MEASURES, "current_ua")]

@@ -6,13 +6,19 @@ import numpy as np
 
 from chamber.analysis.table import Floats, Table
 
-_LABELS = {"subject": str, "session": str, "origin": str, "drug": str, "series": int}
-_KINDS = _LABELS | {
-    "current_ua": float,
-    "half_max_hz": float,
-    "max_rate_per_min": float,
-    "note": str,
-}
+_LABELS = dict.fromkeys(("subject", "session", "origin", "drug"), str)
+_PLACE = {"session_row": int, "series": int}
+"""Sessions in different folders can have one name."""
+_KINDS = (
+    _LABELS
+    | _PLACE
+    | {
+        "current_ua": float,
+        "half_max_hz": float,
+        "max_rate_per_min": float,
+        "note": str,
+    }
+)
 LEAST_RATE = 5
 """Presses a minute, below which a rat is not working."""
 
@@ -33,8 +39,9 @@ def half_maximal_hz(frequency_hz: Floats, rates: Floats) -> float:
 def thresholds(trials: Table) -> Table:
     """A row for each series of trials that count presses at more than one frequency."""
     wanted = trials["complete"] & np.isfinite(trials["series"] + trials["frequency_hz"])
+    wanted &= trials["clock_s"] > 0
     trials, rows = trials.take(wanted & (trials["schedule"] != "hold")), []
-    for labels, members in trials.groups(*_LABELS):
+    for labels, members in trials.groups(*_LABELS, *_PLACE):
         series = trials.take(members)
         if not np.ptp(series["frequency_hz"]):
             continue
@@ -47,5 +54,5 @@ def thresholds(trials: Table) -> Table:
         elif np.isnan(threshold_hz):
             note = "the rate never fell to half"
         found = current_ua[0], nan if note else threshold_hz, rates.max(), note
-        rows.append([*(value or "" for value in labels.values()), *found])
+        rows.append([*("" if value is None else value for value in labels.values()), *found])
     return Table.of(_KINDS, rows)

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from chamber.analysis.prose import figure
 from chamber.cli import options as opt
-from chamber.cli.analyze.output import figure, print_json
+from chamber.cli.analyze.output import print_json
 from chamber.cli.console import complain, say, show
 
 if TYPE_CHECKING:

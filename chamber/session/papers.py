@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from chamber.analysis.concurrent.matching import analyse_matching
 from chamber.analysis.dataset import Dataset
-from chamber.analysis.encounters import encounters
-from chamber.analysis.mountain import Interval, fit_mountains
+from chamber.analysis.mountain.fit import Interval, fit_mountains
 from chamber.analysis.observations import tested
-from chamber.analysis.pauses import Group, pauses
+from chamber.analysis.pauses.encounters import encounters
+from chamber.analysis.pauses.priming import Group, pauses
 from chamber.analysis.states.fit import fit_states
 from chamber.errors import Fault
 from chamber.record.folder import Recording

@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from chamber.analysis.aim.locate import Location
 from chamber.analysis.aim.recent import Recent, planned
-from chamber.analysis.surface import CEILING, FLOOR, SHARED
+from chamber.analysis.mountain.surface import CEILING, FLOOR, SHARED
 from chamber.analysis.table import Floats, Table
 
 NEAR = 0.25

@@ -9,9 +9,9 @@ from math import log
 
 import numpy as np
 
-from chamber.analysis.cells import Cells
-from chamber.analysis.solver import solve
-from chamber.analysis.surface import SHARED
+from chamber.analysis.mountain.cells import Cells
+from chamber.analysis.mountain.solver import solve
+from chamber.analysis.mountain.surface import SHARED
 from chamber.analysis.table import Floats, Table
 
 USUAL_SHAPE = (0.1, 0.85, log(3.5), log(4))

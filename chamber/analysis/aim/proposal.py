@@ -10,7 +10,7 @@ import numpy as np
 from chamber.analysis.aim.checks import Reach, Stability, reaches, stability
 from chamber.analysis.aim.locate import USUAL_SHAPE, Location
 from chamber.analysis.aim.recent import Recent, recent
-from chamber.analysis.surface import SHARED
+from chamber.analysis.mountain.surface import SHARED
 from chamber.errors import InputError
 from chamber.protocol.document import Text
 from chamber.protocol.loader import SHIPPED, load_study

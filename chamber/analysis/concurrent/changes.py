@@ -9,7 +9,7 @@ from statistics import median_high
 import numpy as np
 
 from chamber.analysis.concurrent.bayes import ChangeTime
-from chamber.analysis.concurrent.groups import Labelled, Member, groups, transitions
+from chamber.analysis.concurrent.groups import Group, Member, groups, transitions
 from chamber.analysis.concurrent.intervals import read_intervals
 from chamber.analysis.concurrent.series import FEWEST_EVENTS, Series
 from chamber.analysis.concurrent.stays import Span
@@ -35,7 +35,7 @@ class Point:
 
 
 @dataclass(frozen=True)
-class Searched(Labelled):
+class Searched(Group):
     """Times are seconds of the schedule clock, or in a file's own unit."""
 
     session: str
@@ -50,10 +50,11 @@ class Searched(Labelled):
     ideal_logit: float | None
     """log10 of the ideal detector's odds of a change, at the end of the series."""
     note: str
+    """Why there is no `change_time`, or why it means nothing."""
 
 
 @dataclass(frozen=True)
-class Followed(Labelled):
+class Followed(Group):
     transitions: list[Transition]
     lags: Lags
 
@@ -99,23 +100,29 @@ def _points(series: Series, criterion: float) -> list[Point]:
     ]
 
 
+def _note(series: Series) -> str:
+    if not series.change_time:
+        return "too few separate events to place a change"
+    return "" if series.changed else "no change is evident"
+
+
 def _search(
-    labels: Labelled, source: tuple[str, str | None, str], series: Series, criterion: float
+    labels: Group, source: tuple[str, str | None, str], series: Series, criterion: float
 ) -> Searched:
     points = _points(series, criterion)
     return Searched(
-        *(labels.subject, labels.origin, labels.drug),
+        *(labels.subject, labels.origin, labels.drug, labels.currents_ua),
         *source,
         events=len(series.times),
         change_points=[point.event for point in points],
         changes=points,
         change_time=series.change_time,
         ideal_logit=series.logit,
-        note="" if series.change_time else "too few separate events to place a change",
+        note=_note(series),
     )
 
 
-def series_of(member: Member) -> Iterator[tuple[str, str, Series]]:
+def _series_of(member: Member) -> Iterator[tuple[str, str, Series]]:
     """Each lever and kind that has any events."""
     whole = Span(0.0, member.course.clock_s, None)
     for kind, make in (("rewards", Series.of_rewards), ("stays", Series.of_departures)):
@@ -134,10 +141,10 @@ def _gathered(
 def analyse_changes(data: Dataset, criterion: float = CRITERION) -> Changes:
     points: list[int] = []
     searched, subjects, counted = [], [], 0
-    for labels, members in groups(data):
+    for labels, members in groups(data, range(data.sessions.size)):
         for member in members:
             levers = member.course.rewards["lever"]
-            for lever, kind, series in series_of(member):
+            for lever, kind, series in _series_of(member):
                 searched.append(_search(labels, (member.session, lever, kind), series, criterion))
                 if kind == "rewards":
                     before = np.flatnonzero(levers == lever) + counted
@@ -150,7 +157,7 @@ def analyse_changes(data: Dataset, criterion: float = CRITERION) -> Changes:
 
 def analyse_interval_files(paths: Sequence[Path], criterion: float = CRITERION) -> Changes:
     points: list[int] = []
-    searched, counted, unlabelled = [], 0, Labelled(None, None, None)
+    searched, counted, unlabelled = [], 0, Group(None, None, None, ())
     for path in paths:
         series = Series.of_intervals(read_intervals(path))
         searched.append(_search(unlabelled, (str(path), None, "intervals"), series, criterion))

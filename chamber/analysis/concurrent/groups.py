@@ -1,24 +1,29 @@
-"""The sessions that may be pooled: those of one subject, origin and drug."""
+"""The sessions that may be pooled: those of one subject, origin, drug and current."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from chamber.analysis.concurrent.stays import Course, read_course
 from chamber.analysis.concurrent.transitions import Transition, transitions_of
 from chamber.analysis.dataset import Dataset
-from chamber.analysis.mountain import described
+from chamber.analysis.labels import described
+from chamber.units import number
 
 
 @dataclass(frozen=True)
-class Labelled:
+class Group:
     subject: str | None
     origin: str | None
     drug: str | None
+    currents_ua: tuple[float, ...]
+    """More than one if the current was changed during each of its sessions."""
 
     @property
     def name(self) -> str:
-        return described({"subject": self.subject, "drug": self.drug, "origin": self.origin})
+        currents = " and ".join(map(number, self.currents_ua)) or None
+        labels = {"subject": self.subject, "origin": self.origin}
+        return described(labels | {"current_ua": currents, "drug": self.drug})
 
 
 class Member(NamedTuple):
@@ -27,11 +32,14 @@ class Member(NamedTuple):
     course: Course
 
 
-def groups(data: Dataset) -> Iterator[tuple[Labelled, list[Member]]]:
-    names = data.sessions["session"]
-    for labels, rows in data.sessions.groups("subject", "origin", "drug"):
-        members = [Member(names[n], n, read_course(data.recordings[n])) for n in rows.tolist()]
-        yield Labelled(**labels), members
+def groups(data: Dataset, rows: Iterable[int]) -> Iterator[tuple[Group, list[Member]]]:
+    """Of these sessions. Protocols and phases are pooled, since the fits compare schedules."""
+    sessions, found = data.sessions.records(), dict[Group, list[Member]]()
+    for row in rows:
+        own, course = sessions[row], read_course(data.recordings[row])
+        group = Group(own["subject"], own["origin"], own["drug"], (*sorted(course.currents_ua),))
+        found.setdefault(group, []).append(Member(own["session"], row, course))
+    yield from found.items()
 
 
 def transitions(members: list[Member]) -> list[Transition]:

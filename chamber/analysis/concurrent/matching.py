@@ -7,13 +7,14 @@ from math import nan
 import numpy as np
 
 from chamber.analysis.concurrent import preceding
-from chamber.analysis.concurrent.groups import Labelled, Member, groups, transitions
+from chamber.analysis.concurrent.groups import Group, Member, groups, transitions
 from chamber.analysis.concurrent.lines import Line, fit_line
 from chamber.analysis.concurrent.stays import ZERO_STAY_S, Span
 from chamber.analysis.concurrent.transitions import Lags, Transition, summarise
 from chamber.analysis.dataset import Dataset
 from chamber.analysis.table import Floats, Table
 from chamber.events import LEVERS
+from chamber.protocol.plan import Series, Triads
 
 FEWEST = 5
 """Of rewards and of departures on each lever, for a condition to enter a fit."""
@@ -73,7 +74,7 @@ class Pooled:
 
 
 @dataclass(frozen=True)
-class Matching(Labelled):
+class Matching(Group):
     sessions: list[Condition]
     conditions: list[Condition]
     schedules: list[Pooled]
@@ -188,6 +189,10 @@ def _lower(conditions: list[Condition]) -> list[Condition]:
 
 
 def _messages(found: Matching, members: list[Member]) -> Iterator[str]:
+    if not found.schedules:
+        yield "the rat never went from one lever to the other, so no stay was seen to end"
+    if len(found.currents_ua) > 1:
+        yield "the current was changed during these sessions, so their rewards are not all alike"
     if few := sum(not condition.usable for condition in found.conditions):
         yield (
             f"{few} of {len(found.conditions)} conditions had fewer than {FEWEST} rewards or "
@@ -210,7 +215,7 @@ def _messages(found: Matching, members: list[Member]) -> Iterator[str]:
         yield f"{zero} stays took no time on the schedule clock, and count as {ZERO_STAY_S} s each"
 
 
-def matching_of(labels: Labelled, members: list[Member]) -> Matching | None:
+def matching_of(labels: Group, members: list[Member]) -> Matching | None:
     """None if no session has a stay."""
     given, members = len(members), [member for member in members if member.course.stays.size]
     if not members:
@@ -236,6 +241,13 @@ def matching_of(labels: Labelled, members: list[Member]) -> Matching | None:
     return found
 
 
+def choices(data: Dataset) -> Iterator[tuple[Group, list[Member]]]:
+    """Triads and series have one lever out at a time, so their logs are not read again."""
+    plans = ([part.plan for part in recording.header.parts] for recording in data.recordings)
+    single = (own and all(isinstance(plan, Triads | Series) for plan in own) for own in plans)
+    return groups(data, (row for row, skipped in enumerate(single) if not skipped))
+
+
 def analyse_matching(data: Dataset) -> list[Matching]:
-    """One for each subject, origin and drug that has stays."""
-    return [found for group in groups(data) if (found := matching_of(*group))]
+    """One for each group of sessions that has stays."""
+    return [found for group in choices(data) if (found := matching_of(*group))]

@@ -8,6 +8,7 @@ import numpy as np
 from chamber.analysis.concurrent.bayes import ChangeTime, IdealDetector, change_time
 from chamber.analysis.concurrent.stays import Course, Span
 from chamber.analysis.table import Floats
+from chamber.models.changes import CRITERION
 
 FEWEST_EVENTS = 4
 
@@ -55,3 +56,8 @@ class Series:
     def logit(self) -> float | None:
         """The ideal detector's, at the end of the series."""
         return self.detector.logit(self.duration) if self.usable else None
+
+    @property
+    def changed(self) -> bool:
+        """A4 places a change even in a series that has none, so A13 must first find one."""
+        return (self.logit or 0) > CRITERION

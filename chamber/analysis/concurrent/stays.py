@@ -43,6 +43,8 @@ class Course:
     spans: list[Span]
     releases: bool
     """The log has releases of every lever that was pressed."""
+    currents_ua: frozenset[float]
+    """Of its trains; or, if it has none, the one that was set."""
 
     def reward_times(self, lever: str) -> Floats:
         return self.rewards.take(self.rewards["lever"] == lever)["time_s"]
@@ -66,14 +68,16 @@ class _Stay:
 
 
 class _Parser:
-    def __init__(self, rows: Sequence[Row]) -> None:
+    def __init__(self, rows: Sequence[Row], imported: bool) -> None:
+        """Only another system may have left releases out. In ours, none means an unbroken hold."""
         seen = {row[1:3] for row in rows}
         retracts = any(("lever_out", lever) in seen for lever in LEVERS)
-        self.released = {lever for lever in LEVERS if ("lever_up", lever) in seen}
+        self.released = {lever for lever in LEVERS if not imported or ("lever_up", lever) in seen}
         self.stays: list[_Stay] = []
         self.rewards: list[tuple[int, str]] = []
         self.schedules: dict[int, dict[str, float]] = {}
         self.stops: list[tuple[int, int]] = []
+        self.currents_ua: set[float] = set()
         self.concurrent = not retracts
         self.end_us = rows[-1].time_us if rows else 0
         self._out: set[str] = set() if retracts else set(LEVERS)
@@ -92,6 +96,8 @@ class _Parser:
                 if detail not in lengths_us:
                     length_ms = float(row.values.get("duration_ms", 0))
                     lengths_us[detail] = max(0, round(length_ms * 1000))
+                    if current_ua := row.values.get("current_ua"):
+                        self.currents_ua.add(float(current_ua))
                 deliveries.append((time_us, time_us + lengths_us[detail]))
             elif event == "train_cut" and deliveries:
                 deliveries[-1] = deliveries[-1][0], min(deliveries[-1][1], time_us)
@@ -201,7 +207,7 @@ def _spans(parser: _Parser, clock: _Clock, clock_s: float) -> list[Span]:
 
 def read_course(recording: Recording) -> Course:
     try:
-        parser = _Parser(list(recording.rows()))
+        parser = _Parser(list(recording.rows()), recording.header.origin == "imported")
     except (ValueError, OverflowError) as error:
         raise InputError(f"{recording.folder / EVENTS}: a detail is damaged: {error}") from None
     clock = _Clock(parser.stops)
@@ -211,7 +217,9 @@ def read_course(recording: Recording) -> Course:
     rewards["time_s"] = clock.seconds(rewards["time_s"])
     releases = all(stay.lever in parser.released for stay in parser.stays)
     spans = _spans(parser, clock, clock_s)
-    return Course(clock_s, rewards, stays, spans, releases)
+    settings = recording.header.settings
+    currents_ua = frozenset(parser.currents_ua or ([settings.current_ua] if settings else []))
+    return Course(clock_s, rewards, stays, spans, releases, currents_ua)
 
 
 def stays_table(recordings: Sequence[Recording], sessions: Table) -> Table:

@@ -1,30 +1,21 @@
-"""The tables and sentences that the commands and the report share."""
+"""Matching and changes of rate, in words and rows."""
 
-from collections.abc import Iterator, Sequence
-from math import isnan
-from typing import NamedTuple
+from collections.abc import Iterator
 
 from chamber.analysis.concurrent.changes import Changes, Searched
 from chamber.analysis.concurrent.lines import Line
 from chamber.analysis.concurrent.matching import Matching, Pooled
 from chamber.analysis.concurrent.transitions import CERTAIN, Lags, Transition
+from chamber.analysis.prose import Grid, Prose, bounded, figure, notes
 
 MOST_POINTS = 8
 """Listed on one row of a table."""
-
-
-class Listing(NamedTuple):
-    caption: str
-    headings: Sequence[str]
-    rows: list[list[str]]
-
-
-def _cell(value: float | None, form: str) -> str:
-    return "" if value is None or isnan(value) else f"{value:{form}}"
-
-
-def _bounded(value: float, interval: tuple[float, float]) -> str:
-    return f"{value:.3g} [{interval[0]:.3g}, {interval[1]:.3g}]"
+MOST_ROWS = 200
+MATCHING_KEY = "Times are on the schedule clock. In brackets: 95 % intervals."
+CHANGES_KEY = (
+    "ideal logit: log10 of the ideal detector's odds of any change, at the end of the series.\n"
+    "time: its mode and central 95 %, if the ideal logit is above 2."
+)
 
 
 def schedule(pool: Pooled) -> str:
@@ -33,51 +24,52 @@ def schedule(pool: Pooled) -> str:
     )
 
 
-def sessions(found: Matching) -> Listing:
+def sessions(found: Matching) -> Grid:
     rows = [
         [
             *(whole.session if lever == "left" else "", lever),
             *map(str, (side.responses, side.rewards, side.stays)),
-            *(_cell(s, ".2f") for s in (side.stay_total_s, side.mean_stay_s, side.mean_travel_s)),
-            *(_cell(60 * hz, ".2f") for hz in (side.income_hz, side.leaving_hz)),
+            *(figure(s, ".2f") for s in (side.stay_total_s, side.mean_stay_s, side.mean_travel_s)),
+            *(figure(60 * hz, ".2f") for hz in (side.income_hz, side.leaving_hz)),
         ]
         for whole in found.sessions
         for lever, side in (("left", whole.left), ("right", whole.right))
     ]
     headings = ("session", "lever", "responses", "rewards", "stays", "total s", "mean s")
-    return Listing("Stays", (*headings, "travel s", "income /min", "leaving /min"), rows)
+    return Grid("Stays", (*headings, "travel s", "income /min", "leaving /min"), rows)
 
 
-def schedules(found: Matching) -> Listing:
+def schedules(found: Matching) -> Grid:
     rows = [
         [
-            *(schedule(pool), str(pool.stays), _cell(pool.mean_stay_s, ".2f")),
+            *(schedule(pool), str(pool.stays), figure(pool.mean_stay_s, ".2f")),
             *(
-                _cell(v, ".2f")
+                figure(v, ".2f")
                 for v in (pool.variation, pool.mean_travel_s, pool.shortest_travel_s)
             ),
         ]
         for pool in found.schedules
     ]
     headings = ("side", "stays", "mean s", "SD / mean", "travel s", "least travel s")
-    return Listing("Stays by schedule", headings, rows)
+    return Grid("Stays by schedule", headings, rows)
 
 
-def transitions(found: list[Transition]) -> Listing:
+def _transitions(found: list[Transition]) -> Grid:
     rows = [
         [
             t.session,
-            *(_cell(s, ".0f") for s in (t.scheduled_s, t.reward_change_s, t.stay_change_s)),
-            *(_cell(t.lag, ".2f"), _cell(t.rat_changed_s, ".0f"), _cell(t.probability, ".3f")),
+            *(figure(s, ".0f") for s in (t.scheduled_s, t.reward_change_s, t.stay_change_s)),
+            *(figure(t.lag, ".2f"), figure(t.rat_changed_s, ".0f"), figure(t.probability, ".3f")),
             t.note,
         ]
         for t in found
     ]
     headings = ("session", "scheduled s", "rewards s", "stays s", "lag", "rat changed s")
-    return Listing("When rewards and stays changed", (*headings, "P(change) then", "note"), rows)
+    return Grid("When rewards and stays changed", (*headings, "P(change) then", "note"), rows)
 
 
-def lags(found: Lags) -> Iterator[str]:
+def lags(changes: list[Transition], found: Lags) -> Iterator[Prose]:
+    yield _transitions(changes)
     if found.transitions:
         yield f"Both rewards and stays show {found.measured} of {found.transitions} changes."
     if found.measured:
@@ -94,18 +86,18 @@ def lags(found: Lags) -> Iterator[str]:
 
 def _equation_2(title: str, line: Line) -> str:
     return (
-        f"{title}: a = {_bounded(line.slope, line.slope_interval)}, "
-        f"b = {_bounded(line.intercept, line.intercept_interval)} a second; "
+        f"{title}: a = {bounded(line.slope, line.slope_interval)}, "
+        f"b = {bounded(line.intercept, line.intercept_interval)} a second; "
         f"R² {line.r_squared:.2f} over {line.points} conditions."
     )
 
 
-def fits(found: Matching) -> Iterator[str]:
+def fits(found: Matching) -> Iterator[Prose]:
     if line := found.equation_1:
         yield (
             f"Equation 1: log stay ratio on log income ratio has slope "
-            f"{_bounded(line.slope, line.slope_interval)}, where 1 is matching, and bias to the "
-            f"left {_bounded(line.intercept, line.intercept_interval)}; "
+            f"{bounded(line.slope, line.slope_interval)}, where 1 is matching, and bias to the "
+            f"left {bounded(line.intercept, line.intercept_interval)}; "
             f"R² {line.r_squared:.2f} over {line.points} conditions."
         )
     if found.equation_2:
@@ -115,12 +107,13 @@ def fits(found: Matching) -> Iterator[str]:
     if last := found.preceding:
         yield (
             "Preceding intervals: log stay on their log ratio has slope "
-            f"{_bounded(last.slope, last.slope_interval)}, where 0 is no effect and full "
+            f"{bounded(last.slope, last.slope_interval)}, where 0 is no effect and full "
             f"tracking gives up to 0.5; R² {last.r_squared:.4f} over {last.stays} unrewarded stays."
         )
+    yield from notes(found.messages)
 
 
-def series(found: list[Searched]) -> Listing:
+def _series(found: list[Searched]) -> Grid:
     rows = []
     for own in found:
         points, time = own.change_points, own.change_time
@@ -128,24 +121,26 @@ def series(found: list[Searched]) -> Listing:
         rows.append(
             [
                 *(own.session, f"{own.lever or ''} {own.kind}".strip(), str(own.events)),
-                *(str(len(points)), listed, _cell(own.ideal_logit, ".1f")),
-                "{:.5g} [{:.5g}, {:.5g}]".format(time.mode, *time.interval) if time else own.note,
+                *(str(len(points)), listed, figure(own.ideal_logit, ".1f")),
+                bounded(time.mode, time.interval, ".5g") if time and not own.note else own.note,
             ]
         )
     headings = ("source", "series", "events", "changes", "after events", "ideal logit")
-    return Listing("Changes of rate", (*headings, "time, if one change"), rows)
+    return Grid("Changes of rate", (*headings, "time, if one change"), rows)
 
 
-def points(found: Searched) -> Listing:
+def _points(found: Searched) -> Iterator[Prose]:
     rows = [
         [
-            *(str(p.event), f"{p.time:.6g}", f"{p.logit:.2f}", str(p.noticed)),
-            *(f"{p.rate_before:.3g}", f"{p.rate_after:.3g}"),
+            *(str(p.event), f"{p.time:.6g}", figure(p.logit, ".2f"), str(p.noticed)),
+            *(figure(p.rate_before), figure(p.rate_after)),
         ]
-        for p in found.changes
+        for p in found.changes[:MOST_ROWS]
     ]
     headings = ("after event", "time", "logit", "noticed at", "rate before", "rate after")
-    return Listing("Change points", headings, rows)
+    yield Grid("Change points", headings, rows)
+    if more := len(found.changes) - len(rows):
+        yield f"… and {more} more, which --json lists."
 
 
 def false_changes(found: Changes) -> str:
@@ -156,3 +151,16 @@ def false_changes(found: Changes) -> str:
         f"({stable.changes} in {stable.events} simulated events, in series of "
         f"{stable.series_length})."
     )
+
+
+def of_matching(found: Matching) -> list[Prose]:
+    return [sessions(found), schedules(found), *lags(found.transitions, found.lags), *fits(found)]
+
+
+def of_changes(found: Changes) -> Iterator[tuple[str, list[Prose]]]:
+    """For each group of sessions, or each file, with its name."""
+    for group in found.subjects:
+        if own := [series for series in found.series if series.name == group.name]:
+            yield group.name, [_series(own), *lags(group.transitions, group.lags)]
+    for series in () if found.subjects else found.series:
+        yield series.session, [_series([series]), *_points(series)]

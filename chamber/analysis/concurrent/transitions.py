@@ -9,7 +9,6 @@ from chamber.analysis.concurrent.bayes import ChangeTime
 from chamber.analysis.concurrent.series import Series
 from chamber.analysis.concurrent.stays import Course, Span
 from chamber.events import LEVERS, Lever
-from chamber.models.changes import CRITERION
 
 CERTAIN = 0.99
 
@@ -53,11 +52,8 @@ class Lags:
 
 
 def _evident(series: dict[Lever, Series]) -> dict[str, ChangeTime]:
-    """A4 places a change even in a series that has none, so A13 must first find one."""
     return {
-        lever: own.change_time
-        for lever, own in series.items()
-        if (own.logit or 0) > CRITERION and own.change_time
+        lever: own.change_time for lever, own in series.items() if own.changed and own.change_time
     }
 
 

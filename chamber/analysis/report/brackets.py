@@ -5,8 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from matplotlib.lines import Line2D
 
+from chamber.analysis.labels import APART, described
+from chamber.analysis.prose import Grid
 from chamber.analysis.report import style
-from chamber.analysis.report.parts import Block, Context, Grid, Plot, Section
+from chamber.analysis.report.parts import Block, Context, Plot, Section
 
 _KINDS = ("leading", "trailing")
 
@@ -32,9 +34,9 @@ def _blocks(context: Context) -> Iterator[Block]:
                 axes.plot(np.arange(len(sessions)) + 1, medians, mec="w", mew=0.4, zorder=3, **look)
                 look |= {"ms": 1.8, "alpha": 0.4, "rasterized": True}
             axes.plot(places, values, ls="", mew=0, **look)
-            if own.size:
-                quartiles = np.percentile(values, [50, 25, 75]).round(3).tolist()
-                rows.append((subject.name, _KINDS[number], own.size, *quartiles))
+            for labels, alike in own.groups(*APART):
+                quartiles = np.percentile(values[alike], [50, 25, 75]).round(3).tolist()
+                rows.append((described(labels), _KINDS[number], len(alike), *quartiles))
         axes.set(xlabel="Time in session (h)", ylabel=style.ALLOCATION, ylim=style.SHARE)
         caption = (
             "Time allocation in each complete bracket trial. Leading trials should stay near the "
@@ -46,8 +48,8 @@ def _blocks(context: Context) -> Iterator[Block]:
         handles = [Line2D([], [], ls="", **style.look(number)) for number in range(2)]
         style.legend(figure, handles, [kind.capitalize() for kind in _KINDS])
         yield Plot(f"brackets {subject.name}", figure, caption, subject.origins)
-    headings = ("subject", "kind", "trials", "median", "lower quartile", "upper quartile")
-    yield Grid("Time allocation in bracket trials.", headings, rows)
+    headings = ("condition", "kind", "trials", "median", "lower quartile", "upper quartile")
+    yield Grid("Time allocation in bracket trials", headings, rows)
 
 
 def brackets(context: Context) -> Iterator[Section]:

@@ -15,7 +15,7 @@ from chamber.analysis.concurrent.series import Series
 from chamber.analysis.concurrent.stays import Course
 from chamber.analysis.concurrent.transitions import Transition
 from chamber.analysis.report import style
-from chamber.analysis.report.parts import Block, Grid, Plot
+from chamber.analysis.report.parts import Block, Plot
 from chamber.events import LEVERS
 from chamber.models.changes import CRITERION, Record, find_changes
 
@@ -91,7 +91,7 @@ def _transition(found: Matching, change: Transition, course: Course, which: str)
         f"change points at a criterion of {CRITERION:g}. Both logits weigh all that went before, "
         "without starting again at a change point. Only series that show a change have a density."
     )
-    return Plot(f"change {found.name} {change.session}", figure, caption, [found.origin or ""])
+    return Plot(f"change {found.name} {change.session}", figure, caption, [found.origin])
 
 
 def _histograms(found: Matching) -> Plot:
@@ -111,7 +111,7 @@ def _histograms(found: Matching) -> Plot:
         f"The lag measure, with lags beyond ±{_WIDEST_LAG} in the end bins, and the ideal "
         "detector's probability that the rewards had changed at the moment that the stays did."
     )
-    return Plot(f"lags {found.name}", figure, caption, [found.origin or ""])
+    return Plot(f"lags {found.name}", figure, caption, [found.origin])
 
 
 def changes_in(found: Matching, members: list[Member]) -> Iterator[Block]:
@@ -121,5 +121,4 @@ def changes_in(found: Matching, members: list[Member]) -> Iterator[Block]:
         yield _transition(found, change, courses[change.session_row], which)
     if found.lags.measured > 1:
         yield _histograms(found)
-    yield from text.lags(found.lags)
-    yield Grid(*text.transitions(found.transitions))
+    yield from text.lags(found.transitions, found.lags)

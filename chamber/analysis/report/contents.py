@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from chamber.analysis.report import files, style
+from chamber.analysis.report import files
 from chamber.analysis.report.brackets import brackets
 from chamber.analysis.report.health import health, overview
 from chamber.analysis.report.matching import matching
@@ -15,6 +15,7 @@ from chamber.analysis.report.raster import raster
 from chamber.analysis.report.series import series
 from chamber.analysis.report.shifts import shifts
 from chamber.analysis.report.states import states
+from chamber.analysis.report.workers import render_all
 
 SECTIONS: tuple[Callable[[Context], Iterable[Section]], ...] = (
     overview,
@@ -38,9 +39,8 @@ def write_report(paths: Sequence[Path], out: Path, form: str, options: Options) 
     names = list(dict.fromkeys([*names, *context.observations["subject"]]))
     title = ", ".join(names) if len(names) <= 4 else f"{len(names)} subjects"
     page = Page(f"Report on {title}", context.origins, form)
-    with style.styled():
-        for sections in SECTIONS:
-            for section in sections(context):
-                page.add(section)
+    sections = [section for make in SECTIONS for section in make(context)]
+    for section, blocks in zip(sections, render_all(sections, form), strict=True):
+        page.add(section.title, blocks)
     files.save(out, page.html(), page.figures)
     return [files.figure_folder(out) / name for name in page.figures]

@@ -9,8 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from chamber.analysis.dataset import Dataset
+from chamber.analysis.prose import Caution, Grid
 from chamber.analysis.report import style
-from chamber.analysis.report.parts import Block, Caution, Context, Grid, Plot, Section, Subject
+from chamber.analysis.report.parts import Block, Context, Plot, Section, Subject
 from chamber.analysis.table import Floats, Table
 from chamber.errors import InputError
 from chamber.events import EVENTS
@@ -125,12 +126,12 @@ def _health(context: Context, data: Dataset) -> Iterator[Block]:
         yield from _plots(data, subject, table.take(subject.session_rows))
     troubled = table.take(np.any([table[name] for name in _COUNTS], axis=0))
     shown = {name: label.lower() for name, label in _COUNTS.items()}
-    yield _grid("Sessions that had trouble.", troubled, shown | {"worst_ms": "latest by, ms"})
+    yield _grid("Sessions that had trouble", troubled, shown | {"worst_ms": "latest by, ms"})
     shown = {"measured": "trains measured", "unmeasured": "not measured", "median_ua": "median, µA"}
     shown |= {name: f"{name}, % of set" for name in ("least", "median", "most")}
-    yield _grid("Measured current.", table.take(table["measured"] + table["unmeasured"] > 0), shown)
+    yield _grid("Measured current", table.take(table["measured"] + table["unmeasured"] > 0), shown)
     headings = ("subject", "session", "first at", "event", "cause or text", "times")
-    yield Grid("Faults, alarms, notes and changes of current.", headings, [*_incidents(data)])
+    yield Grid("Faults, alarms, notes and changes of current", headings, [*_incidents(data)])
 
 
 def _overview(data: Dataset) -> Iterator[Block]:
@@ -146,7 +147,7 @@ def _overview(data: Dataset) -> Iterator[Block]:
     shown |= {"length": "length", "ending": "ending", "trials": "complete trials"}
     shown |= {"presses": "presses", "rewards": "rewards"}
     shown |= {"weight_g": "weight, g"} if np.isfinite(table["weight_g"]).any() else {}
-    yield _grid("The sessions in this report.", table, shown)
+    yield _grid("The sessions in this report", table, shown)
 
 
 def overview(context: Context) -> Iterator[Section]:

@@ -8,13 +8,14 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from chamber.analysis.concurrent import text
-from chamber.analysis.concurrent.groups import Member, groups
-from chamber.analysis.concurrent.matching import Matching, matching_of, pooled_stays, rates
+from chamber.analysis.concurrent.groups import Member
+from chamber.analysis.concurrent.matching import Matching, choices, matching_of, pooled_stays, rates
 from chamber.analysis.concurrent.preceding import unrewarded_stays
 from chamber.analysis.concurrent.stays import Course
+from chamber.analysis.descriptive import kaplan_meier
 from chamber.analysis.report import style
 from chamber.analysis.report.changes import changes_in, latest
-from chamber.analysis.report.parts import Block, Caution, Context, Grid, Plot, Section
+from chamber.analysis.report.parts import Block, Context, Job, Plot, Section
 from chamber.analysis.table import Column, Floats, Table
 from chamber.events import LEVERS
 
@@ -24,9 +25,7 @@ _THIN: dict[str, Any] = {"color": style.GREY, "lw": 0.7, "ls": "--"}
 
 def _survivor(axes: Axes, lengths: Floats, censored: Column, **look: Any) -> None:
     """Kaplan and Meier's, on a log axis that ends where few stays are left."""
-    order = np.lexsort((censored, lengths))
-    at_risk = np.arange(len(order), 0, -1)
-    x, y = np.r_[0, lengths[order]], np.r_[1, np.cumprod(1 - ~censored[order] / at_risk)]
+    x, y = kaplan_meier(lengths, censored)
     shown = np.unique(np.geomspace(1, len(x), 400).round().astype(int))
     shown = np.unique(np.r_[np.linspace(0, len(x) - 1, 200).astype(int), len(x) - shown])
     shown = shown[y[shown] >= 0.004]
@@ -49,7 +48,7 @@ def _survivors(found: Matching, members: list[Member]) -> Iterator[Plot]:
         "Log survivor plots of the stays on each schedule. The dashed line is an exponential "
         "distribution with the same mean, and its slope is the leaving rate."
     )
-    yield Plot(f"stays {found.name}", figure, caption, [found.origin or ""])
+    yield Plot(f"stays {found.name}", figure, caption, [found.origin])
 
 
 def _cum_cum(axes: Axes, course: Course) -> None:
@@ -86,7 +85,7 @@ def _cum_cums(found: Matching, members: list[Member]) -> Plot:
         "parallel to the dashed line, whose slope is the ratio of the scheduled rates, or of the "
         "rewards if those are unknown. A dot marks a scheduled change."
     )
-    return Plot(f"cum-cum {found.name}", figure, caption, [found.origin or ""])
+    return Plot(f"cum-cum {found.name}", figure, caption, [found.origin])
 
 
 def _incomes(found: Matching) -> Iterator[Plot]:
@@ -124,7 +123,7 @@ def _incomes(found: Matching) -> Iterator[Plot]:
         "one pair of schedules. The dashed line is matching, and green lines are fits: a dotted "
         "one leaves out the highest overall rate."
     )
-    yield Plot(f"leaving rates {found.name}", figure, caption, [found.origin or ""])
+    yield Plot(f"leaving rates {found.name}", figure, caption, [found.origin])
 
 
 def _preceding(found: Matching, members: list[Member]) -> Plot:
@@ -141,25 +140,24 @@ def _preceding(found: Matching, members: list[Member]) -> Plot:
         "favoured the lever that the rat was on. The curves coincide if those intervals do not "
         "matter."
     )
-    return Plot(f"preceding intervals {found.name}", figure, caption, [found.origin or ""])
+    return Plot(f"preceding intervals {found.name}", figure, caption, [found.origin])
 
 
 def _blocks(found: Matching, members: list[Member]) -> Iterator[Block]:
-    yield "Times are on the schedule clock. In brackets: 95 % intervals."
-    yield Grid(*text.schedules(found))
+    yield text.MATCHING_KEY
+    yield text.schedules(found)
     yield from _survivors(found, members)
     yield _cum_cums(found, members)
     yield from _incomes(found)
     if found.preceding:
         yield _preceding(found, members)
     yield from text.fits(found)
-    yield from (Caution(f"Note: {message}.") for message in found.messages)
-    yield Grid(*text.sessions(found))
+    yield text.sessions(found)
 
 
 def matching(context: Context) -> Iterator[Section]:
-    for labels, members in groups(context.data) if context.data else ():
+    for labels, members in choices(context.data) if context.data else ():
         if found := matching_of(labels, members):
             members = [member for member in members if member.course.stays.size]
-            yield Section(f"Matching: {found.name}", _blocks(found, members))
-            yield Section(f"Changes of rate: {found.name}", changes_in(found, members))
+            yield Section(f"Matching: {found.name}", Job(_blocks, found, members))
+            yield Section(f"Changes of rate: {found.name}", Job(changes_in, found, members))

@@ -8,15 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from chamber.analysis import fit_text
-from chamber.analysis.mountain import Condition, Fit
+from chamber.analysis.mountain import text
+from chamber.analysis.mountain.fit import Condition, Fit
 from chamber.analysis.report import style
-from chamber.analysis.report.parts import Block, Caution, Context, Grid, Plot, Section
+from chamber.analysis.report.parts import Block, Context, Job, Plot, Section, marked
 from chamber.analysis.report.sweeps import cell_means, draw_sweeps, height, located, shaped
 from chamber.analysis.table import Floats
-
-MOST_DRAWN = 12
-"""With more fits than this, only each subject's latest has figures."""
 
 
 def _mesh(fit: Fit, steps: int) -> tuple[Floats, Floats]:
@@ -85,15 +82,11 @@ def _draw_mountain(fit: Fit, shown: dict[int, Condition]) -> Figure:
 
 
 def _blocks(fit: Fit, drawn: bool, resamples: int) -> Iterator[Block]:
-    for message in fit.messages:
-        yield Caution(f"Note: {message}.")
-    caption = f"Estimates, with 95 % intervals from {resamples} resamples."
-    yield Grid(caption, *fit_text.conditions(fit))
-    if remarks := fit_text.remarks(fit):
-        yield ". ".join(remarks) + "."
+    yield from text.estimates(fit, resamples)
     if not drawn:
         yield "To see this fit's figures, make a report on its subject, or its sessions, alone."
         return
+    origins = [fit.labels["origin"]]
     shown = {n: condition for n, condition in enumerate(fit.conditions) if located(condition)}
     caption = "Time allocation in test trials: means, with standard errors where trials repeat. "
     if shown and shaped(fit):
@@ -102,22 +95,16 @@ def _blocks(fit: Fit, drawn: bool, resamples: int) -> Iterator[Block]:
         caption += "Dotted lines are only a guide, since the mountain's shape is not pinned down. "
     if len(shown) < len(fit.conditions):
         caption += "There is no curve where Fhm or Pe is not pinned down."
-    yield Plot(f"sweeps {fit.name}", draw_sweeps(fit), caption, fit_origins(fit))
+    yield Plot(f"sweeps {fit.name}", draw_sweeps(fit), caption, origins)
     if shown and shaped(fit):
         caption = (
             "Left: the fitted surface, and the observed means. Right: contours at 10, 30, 50 "
             "(bold), 70 and 90 % of the way from floor to ceiling, and the points tested. "
             "Dashed lines are Fhm (across) and Pe (upright), with their 95 % intervals."
         )
-        yield Plot(f"mountain {fit.name}", _draw_mountain(fit, shown), caption, fit_origins(fit))
-
-
-def fit_origins(fit: Fit) -> list[str]:
-    return [fit.labels["origin"] or ""]
+        yield Plot(f"mountain {fit.name}", _draw_mountain(fit, shown), caption, origins)
 
 
 def mountains(context: Context) -> Iterator[Section]:
-    latest = {(fit.labels.get("subject"), fit.labels["origin"]): fit for fit in context.fits}
-    for fit in context.fits:
-        drawn = len(context.fits) <= MOST_DRAWN or any(fit is one for one in latest.values())
-        yield Section(f"Mountain: {fit.name}", _blocks(fit, drawn, context.options.resamples))
+    for fit, drawn in marked(context.fits):
+        yield Section(f"Mountain: {fit.name}", Job(_blocks, fit, drawn, context.options.resamples))

@@ -5,10 +5,12 @@ from base64 import b64encode
 from collections.abc import Collection, Iterable
 from html import escape
 from math import isfinite
+from typing import NamedTuple
 
 from chamber import __version__
+from chamber.analysis.prose import Caution, Grid, Prose
 from chamber.analysis.report import style
-from chamber.analysis.report.parts import Block, Caution, Grid, Plot, Section
+from chamber.analysis.report.parts import Block, Plot
 
 OPENING = '<!DOCTYPE html>\n<html lang="en" data-generator="chamber report">\n'
 LONG_TABLE = 15
@@ -35,6 +37,7 @@ th { border-color: #555; vertical-align: bottom } .number { text-align: right }
 
 
 def _cell(value: object) -> str:
+    """A float is given to four figures, and None or NaN is left blank."""
     if isinstance(value, float):
         return "" if not isfinite(value) else f"{value:.0f}" if abs(value) > 999 else f"{value:.4g}"
     return "" if value is None else escape(str(value))
@@ -59,6 +62,36 @@ def _grid(grid: Grid) -> str:
     )
 
 
+def _prose(block: Prose) -> str:
+    if isinstance(block, Grid):
+        return _grid(block) if block.rows else ""
+    if isinstance(block, Caution):
+        return f'<p class="caution">{escape(block.text)}</p>'
+    return f"<p>{escape(block)}</p>"
+
+
+class Drawn(NamedTuple):
+    name: str
+    caption: str
+    size_in: tuple[float, float]
+    svg: bytes
+    file: bytes
+
+
+def _drawn(plot: Plot, form: str) -> Drawn:
+    style.mark(plot.figure, plot.origins)
+    svg, (width_in, height_in) = style.saved(plot.figure, "svg"), plot.figure.get_size_inches()
+    file = svg if form == "svg" else style.saved(plot.figure, form)
+    return Drawn(plot.name, plot.caption, (width_in, height_in), svg, file)
+
+
+def render(blocks: Iterable[Block], form: str) -> list[str | Drawn]:
+    """The slow part, which needs no page: text as HTML, and figures as they will be saved."""
+    with style.styled():
+        done = (_drawn(b, form) if isinstance(b, Plot) else _prose(b) for b in blocks)
+        return [block for block in done if block]
+
+
 class Page:
     def __init__(self, title: str, origins: Collection[str], form: str) -> None:
         self.figures: dict[str, bytes] = {}
@@ -67,32 +100,22 @@ class Page:
         self._links: list[str] = []
         self._body: list[str] = []
 
-    def add(self, section: Section) -> None:
-        if blocks := [text for block in section.blocks if (text := self._block(block))]:
-            anchor, title = f"s{len(self._links) + 1}", escape(section.title)
-            self._links.append(f'<a href="#{anchor}">{title}</a>')
-            self._body += [f'<h2 id="{anchor}">{title}</h2>', *blocks]
+    def add(self, title: str, blocks: list[str | Drawn]) -> None:
+        if blocks:
+            anchor = f"s{len(self._links) + 1}"
+            self._links.append(f'<a href="#{anchor}">{escape(title)}</a>')
+            self._body.append(f'<h2 id="{anchor}">{escape(title)}</h2>')
+            self._body += [self._figure(b) if isinstance(b, Drawn) else b for b in blocks]
 
-    def _block(self, block: Block) -> str:
-        if isinstance(block, Plot):
-            return self._plot(block)
-        if isinstance(block, Grid):
-            return _grid(block) if block.rows else ""
-        if isinstance(block, Caution):
-            return f'<p class="caution">{escape(block.text)}</p>'
-        return f"<p>{escape(block)}</p>"
-
-    def _plot(self, plot: Plot) -> str:
-        style.mark(plot.figure, plot.origins or self._origins)
-        number, drawn = len(self.figures) + 1, style.saved(plot.figure, "svg")
-        words = re.sub(r"[^a-z0-9]+", "-", plot.name.lower())[:70].strip("-")
-        name = f"{number:02}-{words}.{self._form}"
-        self.figures[name] = drawn if self._form == "svg" else style.saved(plot.figure, self._form)
-        width, height = (round(size * _PX_PER_IN) for size in plot.figure.get_size_inches())
+    def _figure(self, drawn: Drawn) -> str:
+        number = len(self.figures) + 1
+        words = re.sub(r"[^a-z0-9]+", "-", drawn.name.lower())[:70].strip("-")
+        self.figures[f"{number:02}-{words}.{self._form}"] = drawn.file
+        width, height = (round(size * _PX_PER_IN) for size in drawn.size_in)
         return (
-            f'<figure><img alt="{escape(plot.name)}" width="{width}" height="{height}" '
-            f'src="data:image/svg+xml;base64,{b64encode(drawn).decode()}">\n'
-            f"<figcaption><b>Figure {number}.</b> {escape(plot.caption)}</figcaption></figure>"
+            f'<figure><img alt="{escape(drawn.name)}" width="{width}" height="{height}" '
+            f'src="data:image/svg+xml;base64,{b64encode(drawn.svg).decode()}">\n'
+            f"<figcaption><b>Figure {number}.</b> {escape(drawn.caption)}</figcaption></figure>"
         )
 
     def html(self) -> str:

@@ -2,14 +2,18 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
+from typing import TypeVar
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from chamber.analysis.dataset import Dataset
-from chamber.analysis.mountain import Fit, described, fit_mountains
-from chamber.analysis.observations import KINDS, read_observations, tested
+from chamber.analysis.labels import Labelled, described
+from chamber.analysis.mountain.fit import Fit, fit_by_protocol
+from chamber.analysis.observations import KINDS, read_observations, tested, with_rows
+from chamber.analysis.prose import Prose
 from chamber.analysis.table import Column, Table
 from chamber.record.folder import files_and_sessions, find
 
@@ -22,25 +26,27 @@ class Plot:
     """For its file."""
     figure: Figure
     caption: str
-    origins: Collection[str] = ()
-    """Of its data. By default, those of the whole report."""
+    origins: Collection[str | None]
+    """Of its data."""
 
 
-@dataclass(frozen=True)
-class Grid:
-    """A table of numbers. A float is given to four figures, and None or NaN is left blank."""
-
-    caption: str
-    headings: Sequence[str]
-    rows: Sequence[Sequence[object]]
+Block = Prose | Plot
+MOST_DRAWN = 12
+R = TypeVar("R", bound=Labelled)
 
 
-@dataclass(frozen=True)
-class Caution:
-    text: str
+def marked(results: Sequence[R]) -> Iterator[tuple[R, bool]]:
+    """Each with whether it has figures: past `MOST_DRAWN`, only each subject's latest has."""
+    latest = {(r.labels.get("subject"), r.labels["origin"]): r for r in results}
+    for result in results:
+        yield result, len(results) <= MOST_DRAWN or any(result is r for r in latest.values())
 
 
-Block = str | Caution | Grid | Plot
+class Job(partial[Iterator[Block]]):
+    """Blocks that another process can make, since they need only these arguments."""
+
+    def __iter__(self) -> Iterator[Block]:
+        return self()
 
 
 @dataclass(frozen=True)
@@ -74,15 +80,17 @@ class Context:
     data: Dataset | None
     """None if only tables of observations were given."""
     observations: Table
-    """The test trials, from sessions and tables both."""
+    """The test trials, from sessions and tables both. Those from a table have a `row` of -1."""
     options: Options = field(default_factory=Options)
 
     @classmethod
     def read(cls, paths: Sequence[Path], options: Options) -> "Context":
         files, folders = files_and_sessions(paths)
         data = Dataset(find(folders)) if folders else None
-        tables = [read_observations(files) if files else Table.of(KINDS, [])]
-        return cls(data, Table.joined(tables + ([tested(data.trials)] if data else [])), options)
+        given = read_observations(files) if files else Table.of(KINDS, [])
+        given["row"] = np.full(given.size, -1)
+        logged = [tested(with_rows(data.trials))] if data else []
+        return cls(data, Table.joined([given, *logged]), options)
 
     @cached_property
     def origins(self) -> set[str]:
@@ -90,17 +98,19 @@ class Context:
 
     @cached_property
     def fits(self) -> list[Fit]:
-        """The subjective-price protocol is always fitted with the form that it exists to test."""
-        trials, asked = self.observations, self.options
-        felt = trials["protocol"] == "subjective-price"
-        parts = [(trials.take(~felt), asked.subjective), (trials.take(felt), True)]
-        if "protocol" in (*asked.by, *asked.pool):
-            parts = [(trials, asked.subjective or bool(felt.any()))]
-        return [
-            fit
-            for part, subjective in parts
-            for fit in fit_mountains(part, asked.by, asked.pool, asked.resamples, 0, subjective)
-        ]
+        return self._fitted(self.observations, self.options.by)
+
+    @cached_property
+    def session_fits(self) -> list[Fit]:
+        """Of sessions alone, with probabilities as the only conditions: mostly, the same fits."""
+        logged = self.observations["row"] >= 0
+        if logged.all() and not self.options.by:
+            return self.fits
+        return self._fitted(self.observations.take(logged), ())
+
+    def _fitted(self, trials: Table, by: Sequence[str]) -> list[Fit]:
+        asked = self.options
+        return fit_by_protocol(trials, by, asked.pool, asked.resamples, asked.subjective)
 
     def subjects(self) -> Iterator[Subject]:
         """Those that have sessions."""

@@ -8,12 +8,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from chamber.analysis import pause_text
-from chamber.analysis.encounters import CHANGES, Encounters, encounters
-from chamber.analysis.pauses import Comparison, Pauses, pauses
+from chamber.analysis.pauses import text
+from chamber.analysis.pauses.encounters import CHANGES, Encounters, encounters
+from chamber.analysis.pauses.priming import Comparison, Pauses, pauses
 from chamber.analysis.report import style
-from chamber.analysis.report.mountains import MOST_DRAWN
-from chamber.analysis.report.parts import Block, Caution, Context, Grid, Plot, Section
+from chamber.analysis.report.parts import Block, Context, Job, Plot, Section, marked
 
 _PAUSE = "Pause after priming (s)"
 
@@ -113,38 +112,36 @@ def _draw_encounters(found: Encounters) -> Figure:
     return figure
 
 
-def _blocks(found: Pauses | Encounters, drawn: bool) -> Iterator[Block]:
-    origins = [found.labels["origin"]]
-    if isinstance(found, Pauses):
-        tables, key = pause_text.pause_tables(found), pause_text.PAUSES_KEY
-        if drawn:
-            caption = (
-                "Robust means, with their standard errors. Hatched bars and open triangles rest on "
-                f"pauses censored at {found.limit_s:.4g} s, and are lower bounds. Below each bar: "
-                "censored pauses / trials."
-            )
-            yield Plot(f"pauses {found.name}", _draw_pauses(found), caption, origins)
-    else:
-        tables, key = pause_text.encounter_tables(found), pause_text.ENCOUNTERS_KEY
-        yield " ".join(pause_text.encounter_summary(found))
-        if drawn:
-            caption = (
-                "Above: Breton's comparison of step and gradual change; infinite where no trial "
-                "earned a second reward. Below left: the unsigned change from the encounter before "
-                "each reward to the one after, with standard errors. Below right: work bouts for "
-                "a trial's first reward and for later ones, with 95 % family-wise intervals."
-            )
-            yield Plot(f"encounters {found.name}", _draw_encounters(found), caption, origins)
-    yield from (Grid(f"{title}.", headings, rows) for title, headings, rows in tables)
-    yield key
-    yield from (Caution(f"Note: {message}.") for message in found.messages)
+def _pauses(found: Pauses, drawn: bool) -> Iterator[Block]:
+    if drawn:
+        caption = (
+            "Robust means, with their standard errors. Hatched bars and open triangles rest on "
+            f"pauses censored at {found.limit_s:.4g} s, and are lower bounds. Below each bar: "
+            "censored pauses / trials."
+        )
+        yield Plot(f"pauses {found.name}", _draw_pauses(found), caption, [found.labels["origin"]])
+    yield from text.of_pauses(found)
+    yield text.PAUSES_KEY
+
+
+def _encounters(found: Encounters, drawn: bool) -> Iterator[Block]:
+    if drawn:
+        caption = (
+            "Above: Breton's comparison of step and gradual change; infinite where no trial "
+            "earned a second reward. Below left: the unsigned change from the encounter before "
+            "each reward to the one after, with standard errors. Below right: work bouts for "
+            "a trial's first reward and for later ones, with 95 % family-wise intervals."
+        )
+        origins = [found.labels["origin"]]
+        yield Plot(f"encounters {found.name}", _draw_encounters(found), caption, origins)
+    yield from text.of_encounters(found)
+    yield text.ENCOUNTERS_KEY
 
 
 def pauses_and_encounters(context: Context) -> Iterator[Section]:
-    if not (data := context.data):
+    if not context.data:
         return
-    for title, results in (("Pauses", pauses(data)), ("Encounters", encounters(data))):
-        latest = {(r.labels["subject"], r.labels["origin"]): r.labels for r in results}
-        for found in results:
-            drawn = len(results) <= MOST_DRAWN or found.labels in latest.values()
-            yield Section(f"{title}: {found.name}", _blocks(found, drawn))
+    for primed, drawn in marked(pauses(context.data)):
+        yield Section(f"Pauses: {primed.name}", Job(_pauses, primed, drawn))
+    for found, drawn in marked(encounters(context.data)):
+        yield Section(f"Encounters: {found.name}", Job(_encounters, found, drawn))

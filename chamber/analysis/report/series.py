@@ -6,10 +6,11 @@ from itertools import chain
 import numpy as np
 from matplotlib.lines import Line2D
 
-from chamber.analysis.mountain import described
+from chamber.analysis.labels import described
 from chamber.analysis.observations import usable
+from chamber.analysis.prose import Grid
 from chamber.analysis.report import style
-from chamber.analysis.report.parts import Block, Context, Grid, Plot, Section, Subject
+from chamber.analysis.report.parts import Block, Context, Plot, Section, Subject
 from chamber.analysis.report.sweeps import means
 from chamber.analysis.table import Table
 from chamber.analysis.thresholds import thresholds
@@ -28,11 +29,16 @@ def _training(subject: Subject) -> Iterator[Block]:
         own = trials.take(rows)
         by_price = np.ptp(own["price_s"]) > 0 and labels["sweep"] != "frequency"
         along, label = ("price_s", style.PRICE) if by_price else ("frequency_hz", style.FREQUENCY)
-        sessions = [own.take(members) for _, members in own.groups("session_row")][-LATEST:]
+        parts = own.groups("session_row", "current_ua")
+        sessions = [own.take(members) for _, members in parts][-LATEST:]
+        differing = [n for n in ("current_ua", "drug") if len({s[n][0] for s in sessions}) > 1]
         for number, session in enumerate(sessions):
             cells = means(session, session["time_allocation"], along)
             look = style.look(number) | {"color": style.shade(-1 - number, len(sessions))}
             name = f"Session {style.short(session['session'][0].split('_')[0].lstrip('0'), 12)}"
+            for column in differing:
+                if value := session[column][0]:
+                    name += f", {style.short(described({column: value}), 20)}"
             axes.errorbar(cells[along], cells["mean"], cells["error"], lw=0.8, label=name, **look)
         style.log_axis(axes, "x", label, Table.joined(sessions)[along])
         axes.set(title=f"{(labels['sweep'] or 'other').capitalize()} sweep", ylim=style.SHARE)
@@ -45,12 +51,13 @@ def _training(subject: Subject) -> Iterator[Block]:
 def _rates(subject: Subject) -> Iterator[Block]:
     if not (found := thresholds(subject.trials)).size:
         return
-    sessions = [*found.groups("session")]
+    sessions = [*found.groups("session_row")]
     figure, (curves, trend) = style.sheet(subject.name, 2)
     trials = subject.trials.take(subject.trials["complete"])
-    trials = trials.take(trials["session"] == sessions[-1][0]["session"])
+    trials = trials.take(trials["session_row"] == sessions[-1][0]["session_row"])
     latest = found.take(sessions[-1][1])
     trials = trials.take(np.isin(trials["series"], latest["series"]) & (trials["frequency_hz"] > 0))
+    trials = trials.take(trials["clock_s"] > 0)
     for number, series in enumerate(latest.records()):
         own, colour = (
             trials.take(trials["series"] == series["series"]),
@@ -87,7 +94,7 @@ def _rates(subject: Subject) -> Iterator[Block]:
         "note": "note",
     }
     cells_shown = [[record[name] for name in shown] for record in found.records()]
-    yield Grid(f"Thresholds of {subject.name}.", [*shown.values()], cells_shown)
+    yield Grid(f"Thresholds of {subject.name}", [*shown.values()], cells_shown)
 
 
 def series(context: Context) -> Iterator[Section]:

@@ -6,11 +6,12 @@ from math import log10
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from chamber.analysis import fit_text
-from chamber.analysis.mountain import Condition, Fit, described
+from chamber.analysis.labels import described
+from chamber.analysis.mountain import text
+from chamber.analysis.mountain.fit import Condition, Fit
+from chamber.analysis.prose import Grid
 from chamber.analysis.report import style
-from chamber.analysis.report.mountains import fit_origins
-from chamber.analysis.report.parts import Block, Context, Grid, Plot, Section
+from chamber.analysis.report.parts import Block, Context, Plot, Section
 
 ROWS_A_FIGURE = 24
 
@@ -51,11 +52,11 @@ def _blocks(fits: Sequence[Fit]) -> Iterator[Block]:
     )
     for at in range(0, len(rows), ROWS_A_FIGURE):
         part = rows[at : at + ROWS_A_FIGURE]
-        yield Plot("shifts", _draw(part), caption, [o for f, _ in part for o in fit_origins(f)])
+        yield Plot("shifts", _draw(part), caption, [f.labels["origin"] for f, _ in part])
     yield Grid(
-        "Shifts, with 95 % intervals. One that is not pinned down is left out.",
+        "Shifts, with 95 % intervals",
         ("fit", "from", "to", "log10 Fhm", "log10 Pe"),
-        [(f.name, f.conditions[0].name, *row) for f in fits for row in fit_text.shifts(f)[1]],
+        [(f.name, f.conditions[0].name, *row) for f in fits for row in text.shifts(f).rows],
     )
 
 

@@ -7,10 +7,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from chamber.analysis.report import style
-from chamber.analysis.report.mountains import MOST_DRAWN
-from chamber.analysis.report.parts import Block, Caution, Context, Grid, Plot, Section
+from chamber.analysis.report.parts import Block, Context, Job, Plot, Section, marked
 from chamber.analysis.states import survival, text
-from chamber.analysis.states.fit import fit_states
+from chamber.analysis.states.fit import Evidence, gather, portray
 from chamber.analysis.states.portrait import PLURALS, Portrait
 
 PAYOFF = "log10 payoff"
@@ -120,26 +119,20 @@ _FIGURES = {
 }
 
 
-def _blocks(portrait: Portrait, drawn: bool) -> Iterator[Block]:
-    for message in portrait.messages:
-        yield Caution(f"Note: {message}.")
-    for listing in text.listings(portrait):
-        yield Grid(*listing)
-    if line := text.extrapolation(portrait):
-        yield line
+def _blocks(evidence: Evidence, drawn: bool) -> Iterator[Block]:
+    portrait = portray(evidence)
+    yield from text.of_portrait(portrait)
     wanted = portrait.activities, portrait.activities, portrait.chances, portrait.cells
     for (name, (draw, caption)), data in zip(_FIGURES.items(), wanted, strict=True):
         if drawn and data:
-            origins = [portrait.labels["origin"] or ""]
+            origins = [portrait.labels["origin"]]
             yield Plot(f"{name} {portrait.name}", draw(portrait), caption, origins)
 
 
 def states(context: Context) -> Iterator[Section]:
     """Where there is no mountain, its own section has said so."""
-    asked = context.options
-    found = fit_states(context.data, asked.pool, asked.subjective) if context.data else []
-    latest = {(p.labels.get("subject"), p.labels["origin"]): p for p in found}
-    for portrait in found:
-        drawn = len(found) <= MOST_DRAWN or any(portrait is one for one in latest.values())
-        if portrait.mountain:
-            yield Section(f"Hidden states: {portrait.name}", _blocks(portrait, drawn))
+    if context.data:
+        drawn = [fit for fit, wanted in marked(context.session_fits) if wanted]
+        for evidence in gather(context.data, context.session_fits):
+            job = Job(_blocks, evidence, any(evidence.fit is fit for fit in drawn))
+            yield Section(f"Hidden states: {evidence.fit.name}", job)

@@ -131,13 +131,13 @@ def whole_numbers(axes: Axes, label: str, count: int) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
 
 
-def unreal(origins: Collection[str]) -> str:
+def unreal(origins: Collection[str | None]) -> str:
     """Such as 'simulated', or '' if every session had an animal."""
-    found = {origin.lower() for origin in origins}
+    found = {origin.lower() for origin in origins if origin}
     return " and ".join(word for word in ("simulated", "emulated") if word in found)
 
 
-def mark(figure: Figure, origins: Collection[str]) -> None:
+def mark(figure: Figure, origins: Collection[str | None]) -> None:
     """So that a figure that leaves the page still says what it is."""
     if word := unreal(origins):
         text = f"{word} data".upper().replace(" AND ", " AND\n")
@@ -145,6 +145,10 @@ def mark(figure: Figure, origins: Collection[str]) -> None:
 
 
 def saved(figure: Figure, form: str) -> bytes:
+    if engine := figure.get_layout_engine():
+        # Left to `savefig`, the layout costs a second drawing of everything.
+        engine.execute(figure)
+        figure.set_layout_engine(None)
     file = io.BytesIO()
     figure.savefig(file, format=form, metadata=_UNDATED[form])
     if form == "pdf":

@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from chamber.analysis.mountain import Condition, Fit
+from chamber.analysis.mountain.fit import Condition, Fit
 from chamber.analysis.report import style
 from chamber.analysis.table import Floats, Table
 from chamber.models.mountain import Mountain

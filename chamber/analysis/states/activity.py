@@ -6,9 +6,10 @@ from math import nan
 
 import numpy as np
 
+from chamber.analysis.descriptive import averages
 from chamber.analysis.states.likelihood import TINY, Likelihood
 from chamber.analysis.states.model import Mixture, Odds
-from chamber.analysis.states.samples import Sample, averages, levels
+from chamber.analysis.states.samples import Sample, levels
 from chamber.analysis.states.search import CLEAR_GAIN, FOLLOWING, GAMMA, Search
 from chamber.analysis.table import Floats
 

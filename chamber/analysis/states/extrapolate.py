@@ -77,13 +77,3 @@ class Chain:
         releasing = self._moves[:, :, HOLD] * releases(self._holds, price_s)[:, None]
         rates[:, :, HOLD] = (paying + releasing) / price_s[:, None]
         return self._allocation(_integral(rates, self._start)(trial_s), trial_s)
-
-
-def r_squared(observed: Floats, predicted: Floats, counts: Floats) -> float | None:
-    """About the line of equality, with nothing fitted. Cells with no observation are left out."""
-    known = counts > 0
-    observed, predicted, counts = observed[known], predicted[known], counts[known]
-    if len(observed) < 3 or not np.ptp(observed):
-        return None
-    total = (observed - np.average(observed, weights=counts)) ** 2 @ counts
-    return float(1 - (observed - predicted) ** 2 @ counts / total)

@@ -1,20 +1,23 @@
 """The whole analysis, from sessions to a portrait of each subject."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from math import log
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import xlog1py
 
 from chamber.analysis.dataset import Dataset
-from chamber.analysis.mountain import Fit, fit_mountains
-from chamber.analysis.observations import tested
+from chamber.analysis.descriptive import averages, r_squared
+from chamber.analysis.mountain.fit import Fit, fit_by_protocol
+from chamber.analysis.observations import tested, with_rows
 from chamber.analysis.states.activity import LEAST_DWELLS, fit_activity
-from chamber.analysis.states.extrapolate import Chain, r_squared
+from chamber.analysis.states.extrapolate import Chain
 from chamber.analysis.states.markov import markov_checks
 from chamber.analysis.states.portrait import PLURALS, Portrait
-from chamber.analysis.states.samples import averages, samples
+from chamber.analysis.states.samples import samples
 from chamber.analysis.table import Column, Table
 
 WAYS_ROUND = {
@@ -26,11 +29,21 @@ RESAMPLES = 200
 """Only to tell whether the mountain is pinned down."""
 
 
-def _valued(fit: Fit) -> Table:
+class Evidence(NamedTuple):
+    """All that one portrait needs of the sessions."""
+
+    fit: Fit
+    trials: Table
+    encounters: Table
+    activities: Table
+    first_pause_s: dict[str, float]
+
+
+def _valued(fit: Fit, everything: Table) -> Table:
     """The fit's trials, each with its payoff and the number of its cell."""
     parts = []
     for condition in fit.conditions:
-        own, mountain = condition.trials, condition.mountain
+        own, mountain = everything.take(condition.trials["row"]), condition.mountain
         assert mountain
         intensity = np.maximum(mountain.intensity(own["frequency_hz"], np), 1e-9)
         payoff = mountain.payoff(intensity, own["price_s"], 1, np)
@@ -101,22 +114,41 @@ def _first_pauses(everything: Table, tests: Table) -> Iterator[tuple[str, float]
             yield kind, _first_pause_s(own)
 
 
-def _portrait(data: Dataset, fit: Fit, informed: tuple[Column, Column]) -> Portrait:
-    first = fit.conditions[0]
-    portrait = Portrait(fit.labels, sum(c.trials.size for c in fit.conditions), first.mountain)
-    if not first.mountain:
-        portrait.messages += [f"without a mountain there are no payoffs: {m}" for m in fit.messages]
-        return portrait
+def gather(data: Dataset, fits: Iterable[Fit]) -> Iterator[Evidence]:
+    """For each fit that found a mountain. Its trials must have their `row` in the sessions."""
+    everything, later = with_rows(data.trials), data.encounters["rewards_before"] > 0
+    informed = later[data.activities["encounter_row"]]
+    for fit in fits:
+        if fit.conditions[0].mountain:
+            trials = _valued(fit, everything)
+            parts = (
+                _later(data.encounters, later, trials),
+                _later(data.activities, informed, trials),
+            )
+            yield Evidence(fit, trials, *parts, dict(_first_pauses(everything, trials)))
+
+
+def _blank(fit: Fit) -> Portrait:
+    trials = sum(condition.trials.size for condition in fit.conditions)
+    return Portrait(fit.labels, trials, fit.conditions[0].mountain)
+
+
+def _flat(fit: Fit) -> Portrait:
+    messages = [f"without a mountain there are no payoffs: {text}" for text in fit.messages]
+    return replace(_blank(fit), messages=messages)
+
+
+def portray(evidence: Evidence) -> Portrait:
+    fit, trials, encounters, activities, first_pause_s = evidence
+    portrait = _blank(fit)
     if not all(c.fhm_hz and c.pe_s for c in fit.conditions) or not fit.shared["g"]:
         portrait.messages.append(
             "the mountain is not pinned down, so the payoffs, which come from its best fit, "
             "are rough: run more surveys"
         )
-    trials = _valued(fit)
-    portrait.probability = first.labels["probability"]
+    portrait.probability = fit.conditions[0].labels["probability"]
     portrait.current_ua = None if np.ptp(trials["current_ua"]) else float(trials["current_ua"][0])
-    portrait.first_pause_s = dict(_first_pauses(data.trials, trials))
-    activities = _later(data.activities, informed[1], trials)
+    portrait.first_pause_s = first_pause_s
     portrait.samples, portrait.markov = samples(activities), markov_checks(activities)
     for name, sample in portrait.samples.items():
         if activity := fit_activity(sample, name in WAYS_ROUND):
@@ -128,24 +160,14 @@ def _portrait(data: Dataset, fit: Fit, informed: tuple[Column, Column]) -> Portr
                 f"and a fit needs {LEAST_DWELLS}, so there is no extrapolation"
             )
     if len(portrait.activities) == len(portrait.samples):
-        _extrapolate(portrait, trials, _later(data.encounters, informed[0], trials))
+        _extrapolate(portrait, trials, encounters)
     return portrait
 
 
 def fit_states(
     data: Dataset, pool: Collection[str] = (), subjective: bool = False
 ) -> list[Portrait]:
-    """A portrait for each mountain that `fit_mountains` finds in the complete test trials.
-    The subjective-price protocol always has a subjective price."""
-    trials = tested(Table(data.trials | {"row": np.arange(data.trials.size)}))
-    if not trials.size:
-        return []
-    felt = subjective | (trials["protocol"] == "subjective-price")
-    felt |= "protocol" in pool and felt.any()
-    later = data.encounters["rewards_before"] > 0
-    informed = later, later[data.activities["encounter_row"]]
-    return [
-        _portrait(data, fit, informed)
-        for form in (False, True)
-        for fit in fit_mountains(trials.take(felt == form), (), pool, RESAMPLES, 0, form)
-    ]
+    """A portrait for each fit of the mountain to the complete test trials."""
+    fits = fit_by_protocol(tested(with_rows(data.trials)), (), pool, RESAMPLES, subjective)
+    evidence = gather(data, fits)
+    return [portray(next(evidence)) if fit.conditions[0].mountain else _flat(fit) for fit in fits]

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import fdtrc
 
-from chamber.analysis.states.samples import INSTANT_S, averages, numbered
+from chamber.analysis.descriptive import averages, numbered
+from chamber.analysis.states.samples import INSTANT_S
 from chamber.analysis.table import Column, Floats, Table
 
 LEAST_PAIRS = 20

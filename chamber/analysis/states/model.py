@@ -8,11 +8,12 @@ from scipy.special import gammaincc
 
 from chamber.analysis.table import Floats
 from chamber.models import dwell
+from chamber.units import SECOND
 
 Window = tuple[float, float]
 """The durations, in seconds, that count as an activity."""
 ANY: Window = (0, inf)
-TAP_S = dwell.TAP_US / 1e6
+TAP_S = dwell.TAP_US / SECOND
 
 
 @dataclass(frozen=True)

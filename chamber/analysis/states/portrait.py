@@ -1,9 +1,8 @@
 """What the analysis finds about one subject."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
-from chamber.analysis.mountain import described
+from chamber.analysis.labels import Labelled
 from chamber.analysis.states.activity import Activity, Chance
 from chamber.analysis.states.markov import Check
 from chamber.analysis.states.samples import Sample
@@ -14,8 +13,7 @@ PLURALS = {"pause": "pauses", "hold": "holds", "tap": "taps", "leisure": "leisur
 
 
 @dataclass
-class Portrait:
-    labels: dict[str, Any]
+class Portrait(Labelled):
     trials: int
     mountain: Mountain | None = None
     """That of the least risky condition, whose `probability` its Pe includes."""
@@ -36,7 +34,3 @@ class Portrait:
     first_pause_s: dict[str, float] = field(default_factory=dict)
     """The mean pause after priming, by kind of trial, for a rat file."""
     messages: list[str] = field(default_factory=list)
-
-    @property
-    def name(self) -> str:
-        return described(self.labels)

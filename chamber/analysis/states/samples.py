@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from chamber.analysis.descriptive import averages, numbered
 from chamber.analysis.states.model import ANY, TAP_S, Window
 from chamber.analysis.table import Column, Floats, Table
 
@@ -57,19 +58,8 @@ def samples(activities: Table) -> dict[str, Sample]:
     }
 
 
-def averages(group: Column, *columns: Column) -> list[Floats]:
-    """The size of each group, numbered from 0, and then its mean of each column."""
-    counts = np.bincount(group).astype(float)
-    return [counts, *(np.bincount(group, column) / counts for column in columns)]
-
-
 def levels(log_payoff: Floats) -> Column:
     return numbered(np.round(log_payoff / PAYOFF_STEP))
-
-
-def numbered(values: Floats) -> Column:
-    """Each value's rank among the distinct ones."""
-    return np.unique(values, return_inverse=True)[1]
 
 
 class Bins(NamedTuple):

@@ -2,17 +2,16 @@
 
 import numpy as np
 
+from chamber.analysis.descriptive import averages, kaplan_meier
 from chamber.analysis.states.activity import Activity, giving_up
-from chamber.analysis.states.samples import Sample, averages, levels
+from chamber.analysis.states.samples import Sample, levels
 from chamber.analysis.table import Column, Floats
 
 
 def observed(sample: Sample, rows: Column, time_s: Floats) -> Floats:
     """Kaplan and Meier's estimate at these times."""
-    duration_s, censored = sample.duration_s[rows], sample.censored[rows]
-    order = np.lexsort((censored, duration_s))
-    steps = np.cumprod(1 - ~censored[order] / np.arange(len(order), 0, -1))
-    found: Floats = np.append(1, steps)[duration_s[order].searchsorted(time_s, "right")]
+    duration_s, shares = kaplan_meier(sample.duration_s[rows], sample.censored[rows])
+    found: Floats = shares[duration_s[1:].searchsorted(time_s, "right")]
     return found
 
 

@@ -1,12 +1,9 @@
-"""A portrait as tables of text, for the terminal and the report alike."""
+"""A portrait in words and rows."""
 
 from collections.abc import Iterator
-from math import isnan
 
+from chamber.analysis.prose import Grid, Prose, figure, notes
 from chamber.analysis.states.portrait import Portrait
-
-Listing = tuple[str, tuple[str, ...], list[tuple[str, ...]]]
-"""A caption, headings and rows."""
 
 CHANCES = {
     "quit_at_start": "Gives up as the lever returns",
@@ -16,26 +13,22 @@ CHANCES = {
 }
 
 
-def _figure(value: float | None, form: str) -> str:
-    return "" if value is None or isnan(value) else f"{value:{form}}"
-
-
 def _states(portrait: Portrait) -> Iterator[tuple[str, ...]]:
     for name, activity in portrait.activities.items():
         own = name, str(activity.dwells), str(activity.censored), f"{activity.aic:.1f}"
-        lead: tuple[str, ...] = (*own, _figure(activity.payoff_gain, ".1f"))
+        lead: tuple[str, ...] = (*own, figure(activity.payoff_gain, ".1f"))
         for state in activity.mixture.states:
             mean = f"{state.mean_s:.3g}" + (f" to {state.longest_s:.3g}" if state.longest_s else "")
-            curve = _figure(state.slope, ".2f"), _figure(state.middle, ".2f")
+            curve = figure(state.slope, ".2f"), figure(state.middle, ".2f")
             yield *lead, f"{state.weight:.2f}", f"{state.shape:.3g}", mean, *curve
             lead = ("",) * len(lead)
 
 
-def listings(portrait: Portrait) -> Iterator[Listing]:
+def _grids(portrait: Portrait) -> Iterator[Grid]:
     if portrait.activities:
-        yield (
+        yield Grid(
             "Hidden states. A shape of 1 is exponential. Gain is the fall in AIC if means follow "
-            "the payoff; slope and middle are in log10 payoff.",
+            "the payoff; slope and middle are in log10 payoff",
             (
                 *("activity", "dwells", "censored", "AIC", "gain"),
                 *("weight", "shape", "mean (s)", "slope", "middle"),
@@ -46,13 +39,13 @@ def listings(portrait: Portrait) -> Iterator[Listing]:
         (
             *(CHANCES[name], f"{c.occasions.sum():.0f}", f"{c.overall:.3f}"),
             *(f"{value:.2f}" for value in (c.odds.intercept, c.odds.slope, c.slope_error)),
-            _figure(c.r_squared, ".3f"),
+            figure(c.r_squared, ".3f"),
         )
         for name, c in portrait.chances.items()
     ]
     if chances:
-        yield (
-            "Probabilities, whose log odds are intercept + slope × log10 payoff.",
+        yield Grid(
+            "Probabilities, whose log odds are intercept + slope × log10 payoff",
             ("event", "occasions", "overall", "intercept", "slope", "its SE", "R²"),
             chances,
         )
@@ -67,9 +60,9 @@ def listings(portrait: Portrait) -> Iterator[Listing]:
             (name, str(c.pairs), *(f"{s:.4f}" for s in shares), f"{c.p_value:.2g}", verdict)
         )
     if checks:
-        yield (
+        yield Grid(
             "Markov checks: the share of variance in log duration that the payoff and the work "
-            "bout just before explain.",
+            "bout just before explain",
             (
                 *("activity", "pairs", "payoff beyond work", "work alone", "work beyond payoff"),
                 *("work within cells", "p", "Markov property"),
@@ -85,3 +78,11 @@ def extrapolation(portrait: Portrait) -> str:
     }
     found = [f"R² = {value:.3f} {way}" for way, value in ways.items() if value is not None]
     return f"Extrapolated time allocation: {'; '.join(found)}." if found else ""
+
+
+def of_portrait(portrait: Portrait) -> Iterator[Prose]:
+    yield f"From {portrait.trials} test trials."
+    yield from _grids(portrait)
+    if line := extrapolation(portrait):
+        yield line
+    yield from notes(portrait.messages)

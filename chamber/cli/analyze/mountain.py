@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from chamber.cli import options as opt
-from chamber.cli.analyze.output import print_json
-from chamber.cli.console import say, show
+from chamber.cli.analyze.output import print_json, print_prose
 
 if TYPE_CHECKING:
-    from chamber.analysis.mountain import Estimate, Fit
+    from chamber.analysis.mountain.fit import Estimate, Fit
 
 
 class Label(Enum):
@@ -65,20 +64,6 @@ def _document(fits: "list[Fit]") -> dict[str, list[dict[str, Any]]]:
     return document
 
 
-def _show(fit: "Fit") -> None:
-    from chamber.analysis import fit_text
-
-    show(*fit_text.conditions(fit), fit.name)
-    headings, shifts = fit_text.shifts(fit)
-    if shifts:
-        say()
-        show(headings, shifts)
-    if remarks := fit_text.remarks(fit):
-        say("\n" + "\n".join(remarks))
-    for message in fit.messages:
-        say(f"Note: {message}.", "yellow")
-
-
 def mountain(
     paths: Observed,
     by: By = None,
@@ -92,7 +77,8 @@ def mountain(
 
     Example: chamber analyze mountain data/DE15 --by drug
     """
-    from chamber.analysis.mountain import fit_mountains
+    from chamber.analysis.mountain import text
+    from chamber.analysis.mountain.fit import fit_mountains
     from chamber.analysis.observations import read_observations
 
     trials = read_observations(paths)
@@ -101,5 +87,4 @@ def mountain(
         print_json(_document(fits))
         return
     for fit in fits:
-        _show(fit)
-    say(f"\nIn brackets: 95 % intervals, from {resamples} resamples.")
+        print_prose(fit.name, [*text.estimates(fit, resamples), text.shifts(fit)])

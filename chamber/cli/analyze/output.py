@@ -4,16 +4,20 @@ import dataclasses
 import json
 import math
 import sys
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, Any
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
+from chamber.analysis.prose import Caution, Grid, Prose
 from chamber.cli import console
+from chamber.errors import InputError
 
 if TYPE_CHECKING:
     from chamber.analysis.table import Table
 
+T = TypeVar("T")
 Csv = Annotated[bool, typer.Option("--csv", help="Print CSV, for a spreadsheet.")]
 
 
@@ -34,8 +38,23 @@ def print_json(value: object) -> None:
     print(json.dumps(_plain(value), allow_nan=False))
 
 
-def figure(value: float | None, form: str = ".3g") -> str:
-    return "-" if value is None or math.isnan(value) else f"{value:{form}}"
+def print_prose(title: str, blocks: Iterable[Prose]) -> None:
+    console.say(f"\n{title}", "bold underline")
+    gap = ""
+    for block in blocks:
+        if not isinstance(block, Grid):
+            text, style = (block.text, "yellow") if isinstance(block, Caution) else (block, None)
+            console.say(gap + text, style)
+            gap = ""
+        elif block.rows:
+            console.show(block.headings, block.rows, block.caption)
+            gap = "\n"
+
+
+def some(results: list[T], paths: Sequence[Path], lack: str) -> list[T]:
+    if not results:
+        raise InputError(f"{', '.join(map(str, paths))}: {lack}")
+    return results
 
 
 def print_table(table: "Table", as_json: bool, as_csv: bool, shown: Mapping[str, str]) -> None:

@@ -1,26 +1,8 @@
 """`chamber analyze pauses` and `chamber analyze encounters`."""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
-
 from chamber.cli import options as opt
-from chamber.cli.analyze.output import print_json
-from chamber.cli.console import say, show
-from chamber.errors import InputError
-
-if TYPE_CHECKING:
-    from chamber.analysis.pause_text import Titled
-
-
-def _show(name: str, lines: Iterable[str], tables: "Iterable[Titled]", notes: list[str]) -> None:
-    say(f"\n{name}", "bold underline")
-    for line in lines:
-        say(line)
-    for title, headings, rows in tables:
-        if rows:
-            show(headings, rows, title)
-    for note in notes:
-        say(f"\nNote: {note}.", "yellow")
+from chamber.cli.analyze.output import print_json, print_prose, some
+from chamber.cli.console import say
 
 
 def pauses(paths: opt.Paths, as_json: opt.Json = False) -> None:
@@ -29,19 +11,17 @@ def pauses(paths: opt.Paths, as_json: opt.Json = False) -> None:
     Example: chamber analyze pauses data/DE15
     """
     import chamber
-    from chamber.analysis import pause_text
-    from chamber.analysis.pauses import pauses
+    from chamber.analysis.pauses import text
+    from chamber.analysis.pauses.priming import pauses
 
-    if not (results := pauses(chamber.load(*paths))):
-        raise InputError(
-            f"{', '.join(map(str, paths))}: there are no complete leading, test or trailing trials"
-        )
+    lack = "there are no complete leading, test or trailing trials"
+    results = some(pauses(chamber.load(*paths)), paths, lack)
     if as_json:
         print_json({"results": results})
         return
     for found in results:
-        _show(found.name, (), pause_text.pause_tables(found), found.messages)
-    say(f"\n{pause_text.PAUSES_KEY}")
+        print_prose(found.name, text.of_pauses(found))
+    say(f"\n{text.PAUSES_KEY}")
 
 
 def encounters(paths: opt.Paths, as_json: opt.Json = False) -> None:
@@ -50,17 +30,14 @@ def encounters(paths: opt.Paths, as_json: opt.Json = False) -> None:
     Example: chamber analyze encounters data/DE15
     """
     import chamber
-    from chamber.analysis import pause_text
-    from chamber.analysis.encounters import encounters
+    from chamber.analysis.pauses import text
+    from chamber.analysis.pauses.encounters import encounters
 
-    if not (results := encounters(chamber.load(*paths))):
-        raise InputError(
-            f"{', '.join(map(str, paths))}: there are no complete test trials with a certain reward"
-        )
+    lack = "there are no complete test trials with a certain reward"
+    results = some(encounters(chamber.load(*paths)), paths, lack)
     if as_json:
         print_json({"results": results})
         return
     for found in results:
-        summary, tables = pause_text.encounter_summary(found), pause_text.encounter_tables(found)
-        _show(found.name, summary, tables, found.messages)
-    say(f"\n{pause_text.ENCOUNTERS_KEY}")
+        print_prose(found.name, text.of_encounters(found))
+    say(f"\n{text.ENCOUNTERS_KEY}")

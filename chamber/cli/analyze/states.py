@@ -7,9 +7,8 @@ import typer
 
 from chamber.cli import options as opt
 from chamber.cli.analyze.mountain import Pool, columns
-from chamber.cli.analyze.output import print_json
-from chamber.cli.console import complain, say, show
-from chamber.errors import InputError
+from chamber.cli.analyze.output import print_json, print_prose, some
+from chamber.cli.console import complain, say
 
 if TYPE_CHECKING:
     from chamber.analysis.states.portrait import Portrait
@@ -34,19 +33,6 @@ def _entry(portrait: "Portrait") -> dict[str, Any]:
     return portrait.labels | entry
 
 
-def _show(portrait: "Portrait") -> None:
-    from chamber.analysis.states import text
-
-    say(f"\n{portrait.name}: {portrait.trials} test trials", "bold")
-    for caption, headings, rows in text.listings(portrait):
-        say(f"\n{caption}")
-        show(headings, rows)
-    if line := text.extrapolation(portrait):
-        say(f"\n{line}")
-    for message in portrait.messages:
-        say(f"Note: {message}.", "yellow")
-
-
 def states(
     paths: opt.Paths,
     pool: Pool = None,
@@ -59,18 +45,19 @@ def states(
     Example: chamber analyze states data/DE15 --rat-file DE15-model.yaml
     """
     import chamber
+    from chamber.analysis.states import text
     from chamber.analysis.states.fit import fit_states
     from chamber.sim.likeness import check_name, write_rat_files
 
     if rat_file:
         check_name(rat_file)
-    if not (portraits := fit_states(chamber.load(*paths), columns(pool), subjective)):
-        raise InputError(f"{', '.join(map(str, paths))}: there are no complete test trials to fit")
+    lack = "there are no complete test trials to fit"
+    portraits = some(fit_states(chamber.load(*paths), columns(pool), subjective), paths, lack)
     if as_json:
         print_json({"fits": [_entry(portrait) for portrait in portraits]})
     else:
         for portrait in portraits:
-            _show(portrait)
+            print_prose(portrait.name, text.of_portrait(portrait))
     if rat_file:
         for path, portrait in write_rat_files(portraits, rat_file).items():
             (complain if as_json else say)(f"Wrote {path}, a model of {portrait.name}.")

@@ -5,7 +5,7 @@ from chamber.cli.analyze.output import Csv, print_table
 from chamber.errors import InputError
 
 _SHOWN = {
-    **dict.fromkeys(("subject", "session", "drug", "series"), ""),
+    **dict.fromkeys(("subject", "session", "origin", "drug", "series"), ""),
     **{"current_ua": "g", "half_max_hz": ".1f", "max_rate_per_min": ".1f", "note": ""},
 }
 

@@ -1,5 +1,6 @@
 """`chamber analyze trials`."""
 
+from chamber.analysis.prose import figure
 from chamber.cli import options as opt
 from chamber.cli.analyze.output import Csv, print_table
 from chamber.cli.console import say
@@ -27,7 +28,9 @@ def trials(paths: opt.Paths, as_json: opt.Json = False, as_csv: Csv = False) -> 
     for row, session in enumerate(data.sessions.records()):
         own = data.trials.take(slice(*data.trials["session_row"].searchsorted([row, row + 1])))
         pauses = zip(own["first_pause_s"], own["first_pause_censored"], strict=True)
-        own["first_pause_s"] = np.array([f"{s:.2f}{'+' if cut else ' '}" for s, cut in pauses])
+        own["first_pause_s"] = np.array(
+            [figure(s, ".2f") + ("+" if cut else " ") for s, cut in pauses]
+        )
         own["later"] = own["time_allocation_later"]
         own["note"] = np.where(own["complete"], "", "incomplete")
         say(f"\n{session['path']}{'' if own.size else ': no trials'}", "bold")

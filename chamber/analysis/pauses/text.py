@@ -1,14 +1,12 @@
-"""The analyses of pauses and of encounters, as tables for the terminal and the report both."""
+"""The analyses of pauses and of encounters, in words and rows."""
 
-from collections.abc import Iterator, Sequence
-from math import inf, isnan
+from collections.abc import Iterator
+from math import isnan
 
-from chamber.analysis.anova import SHUFFLES, Anova
-from chamber.analysis.encounters import Bouts, Encounters
-from chamber.analysis.pauses import Comparison, Pauses
-
-Titled = tuple[str, Sequence[str], Sequence[Sequence[object]]]
-"""A title, headings and rows."""
+from chamber.analysis.pauses.anova import SHUFFLES, Anova
+from chamber.analysis.pauses.encounters import Bouts, Encounters
+from chamber.analysis.pauses.priming import Comparison, Pauses
+from chamber.analysis.prose import Grid, Prose, bounded, figure, notes
 
 PAUSES_KEY = (
     "+: a lower bound, since it rests on censored pauses. The robust ANOVA is Breton's: its p "
@@ -23,12 +21,12 @@ JEFFREYS = (("trivial", 0.5), ("substantial", 1), ("strong", 1.5), ("very strong
 """Each grade of evidence, and the log10 Bayes factor at which it ends."""
 
 
-def _figure(value: float | None, form: str = ".3g", bound: bool = False) -> str:
-    return "-" if value is None or isnan(value) else f"{value:{form}}{'+' * bound}"
+def _at_least(value: float, censored: bool) -> str:
+    return figure(value, ".2f") + "+" * censored
 
 
 def _p(value: float) -> str:
-    return "<0.0001" if value < 1e-4 else _figure(value, ".4f")
+    return "<0.0001" if value < 1e-4 else figure(value, ".4f")
 
 
 def _level(level: str | float) -> str:
@@ -36,12 +34,11 @@ def _level(level: str | float) -> str:
 
 
 def _tests(anova: Anova, rank_p: float) -> tuple[str, ...]:
-    f = "infinite" if anova.f == inf else _figure(anova.f, ".2f")
-    df = f"{anova.df_between}, {anova.df_within:.1f}"
-    return f, df, _figure(anova.eta_squared, ".3f"), _p(anova.p), _p(rank_p)
+    f, df = figure(anova.f, ".2f"), f"{anova.df_between}, {anova.df_within:.1f}"
+    return f, df, figure(anova.eta_squared, ".3f"), _p(anova.p), _p(rank_p)
 
 
-def comparisons(found: Pauses) -> Iterator[tuple[str, str, Comparison]]:
+def _comparisons(found: Pauses) -> Iterator[tuple[str, str, Comparison]]:
     """Each with its title, and the name of its levels."""
     after = "Trailing trials, by the"
     for title, level, comparison in (
@@ -55,17 +52,17 @@ def comparisons(found: Pauses) -> Iterator[tuple[str, str, Comparison]]:
             yield title, level, comparison
 
 
-def pause_tables(found: Pauses) -> Iterator[Titled]:
-    for title, level, comparison in comparisons(found):
+def of_pauses(found: Pauses) -> Iterator[Prose]:
+    for title, level, comparison in _comparisons(found):
         cut = f"censored at {found.limit_s:.4g} s"
-        yield (
+        yield Grid(
             title,
             (level, "trials", cut, "robust mean, s", "standard error", "median, s"),
             [
                 (
                     *(_level(g.level), g.trials, g.censored),
-                    *(_figure(g.mean_s, ".2f", g.mean_censored), _figure(g.error_s, ".2f")),
-                    _figure(g.median_s, ".2f", g.median_censored),
+                    *(_at_least(g.mean_s, g.mean_censored), figure(g.error_s, ".2f")),
+                    _at_least(g.median_s, g.median_censored),
                 )
                 for g in comparison.groups
             ],
@@ -76,18 +73,19 @@ def pause_tables(found: Pauses) -> Iterator[Titled]:
                 (" against ".join(map(_level, pair.levels)), *_tests(pair.anova, pair.rank_p))
                 for pair in comparison.post_hoc
             ]
-            yield (
+            yield Grid(
                 f"{title}: {'pauses differ' if comparison.differs else 'no difference is shown'}",
                 ("groups", "robust F", "df", "eta squared", "ANOVA p", "rank p"),
                 rows,
             )
+    yield from notes(found.messages)
 
 
-def grade(log10_odds: float) -> str:
+def _grade(log10_odds: float) -> str:
     return next((name for name, end in JEFFREYS if abs(log10_odds) < end), "decisive")
 
 
-def encounter_summary(found: Encounters) -> list[str]:
+def _summary(found: Encounters) -> list[str]:
     lines = [
         f"{found.trials} test trials with a certain reward had {found.pauses} pauses. The "
         f"{found.censored_pauses} that were censored, and {found.zero_pauses} of no length, are "
@@ -101,55 +99,56 @@ def encounter_summary(found: Encounters) -> list[str]:
     if not isnan(found.median_rewards_to_settle):
         lines.append(
             "Breton's method: the median finite log10 Bayes factor is "
-            f"{_figure(found.median_log10_bayes_factor, '+.2f')}, and the median number of rewards "
+            f"{figure(found.median_log10_bayes_factor, '+.2f')}, and the median number of rewards "
             f"before pauses settle is {found.median_rewards_to_settle:g}."
         )
-    first, later = found.first_work, found.later_work
-    lines.append(
-        f"Work bouts: {_figure(first.mean)} for a trial's first reward, and {_figure(later.mean)} "
-        "for later ones. The highest price that takes significantly fewer than two is "
-        f"{_figure(first.single_bout_price_s)} s and {_figure(later.single_bout_price_s)} s."
-    )
+    for which, work in ("a first", found.first_work), ("a later", found.later_work):
+        if not isnan(work.mean):
+            lines.append(f"Work bouts for {which} reward: {work.mean:.3g} on average.")
+        if price_s := work.single_bout_price_s:
+            lines.append(
+                f"The highest price that takes significantly fewer than two is {price_s:.3g} s."
+            )
     return lines
 
 
 def _bouts(found: Bouts | None) -> tuple[object, ...]:
     if not found or not found.rewards:
         return 0, found.censored if found else 0, "-"
-    low, high = found.interval
-    return found.rewards, found.censored, f"{found.mean:.2f} ({low:.2f}-{high:.2f})"
+    return found.rewards, found.censored, bounded(found.mean, found.interval, ".2f")
 
 
-def encounter_tables(found: Encounters) -> Iterator[Titled]:
-    yield (
+def of_encounters(found: Encounters) -> Iterator[Prose]:
+    yield " ".join(_summary(found))
+    yield Grid(
         "Step against gradual change, by Breton's method",
         ("Hz", "price, s", "trials", "log10 Bayes factor", "evidence", "rewards to settle"),
         [
             (
-                *(_level(c.frequency_hz), _level(c.price_s), c.trials, f"{odds:+.2f}"),
+                *(_level(c.frequency_hz), _level(c.price_s), c.trials, figure(odds, "+.2f")),
                 "one reward only"
                 if c.one_reward_only
-                else f"{grade(odds)}, for {'a step' if odds >= 0 else 'gradual change'}",
+                else f"{_grade(odds)}, for {'a step' if odds >= 0 else 'gradual change'}",
                 c.rewards_to_settle,
             )
             for c in found.cells
             if (odds := c.log10_bayes_factor) is not None
         ],
     )
-    yield (
+    yield Grid(
         "Unsigned change in time allocation at each reward",
         ("reward", "trials", "censored", "mean", "standard error", "excess over later ones", "p"),
         [
             (
-                *(c.reward, c.trials, c.censored, f"{c.mean:.3f}", _figure(c.error, ".3f")),
-                *(_figure(c.excess, "+.3f"), _p(c.p)),
+                *(c.reward, c.trials, c.censored, f"{c.mean:.3f}", figure(c.error, ".3f")),
+                *(figure(c.excess, "+.3f"), _p(c.p)),
             )
             for c in found.changes
         ],
     )
     later = {bouts.price_s: bouts for bouts in found.later_work.by_price}
     each = "censored", "bouts each"
-    yield (
+    yield Grid(
         "Work bouts, with 95 % family-wise intervals",
         ("price, s", "first rewards", *each, "later rewards", *each),
         [
@@ -157,3 +156,4 @@ def encounter_tables(found: Encounters) -> Iterator[Titled]:
             for first in found.first_work.by_price
         ],
     )
+    yield from notes(found.messages)

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from scipy.special import gammaincinv, stdtr
 
-from chamber.analysis import settling
 from chamber.analysis.dataset import Dataset
-from chamber.analysis.mountain import APART, described
-from chamber.analysis.observations import tested
+from chamber.analysis.labels import APART, Labelled
+from chamber.analysis.observations import tested, with_rows
+from chamber.analysis.pauses import settling
 from chamber.analysis.table import Floats, Table
 
 LEVEL = 0.05
@@ -73,8 +73,7 @@ class Work:
 
 
 @dataclass
-class Encounters:
-    labels: dict[str, Any]
+class Encounters(Labelled):
     trials: int
     pauses: int
     censored_pauses: int
@@ -89,10 +88,6 @@ class Encounters:
     first_work: Work
     later_work: Work
     messages: list[str] = field(default_factory=list)
-
-    @property
-    def name(self) -> str:
-        return described(self.labels)
 
 
 def _mean(values: Floats) -> tuple[float, float]:
@@ -188,7 +183,7 @@ def encounters(data: Dataset) -> list[Encounters]:
     table["left_s"] = trials["clock_s"][parent] - elapsed_s + elapsed_s[parent.searchsorted(parent)]
     table["window_s"] = WINDOW * trials["clock_s"][parent]
     table |= {name: trials[name][parent] for name in ("frequency_hz", "price_s")}
-    chosen = tested(Table(trials | {"row": np.arange(trials.size)}))
+    chosen = tested(with_rows(trials))
     chosen = chosen.take(chosen["probability"] == 1)
     return [
         _analyse(labels, table.take(np.isin(parent, chosen["row"][rows])))

@@ -8,7 +8,7 @@ from itertools import product
 
 import numpy as np
 
-from chamber.analysis.solver import solve
+from chamber.analysis.mountain.solver import solve
 from chamber.analysis.table import Column, Floats
 from chamber.models import mountain
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from chamber.analysis.surface import SHARED, Surface
+from chamber.analysis.mountain.surface import SHARED, Surface
 from chamber.analysis.table import Floats, Table
 
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from chamber.analysis.anova import Anova, anova, bisquare, rank_test, weighted
 from chamber.analysis.dataset import Dataset
-from chamber.analysis.mountain import APART, described
-from chamber.analysis.observations import usable
+from chamber.analysis.labels import APART, Labelled
+from chamber.analysis.observations import usable, with_rows
+from chamber.analysis.pauses.anova import Anova, anova, bisquare, rank_test, weighted
 from chamber.analysis.table import Column, Floats, Table
 
 KINDS = ("leading", "test", "trailing")
@@ -30,6 +30,7 @@ class Group:
     mean_s: float = nan
     """Robust. Like the median, a lower bound if it rests on censored pauses."""
     error_s: float = nan
+    """NaN if the mean rests on censored pauses alone."""
     median_s: float = nan
     mean_censored: bool = False
     median_censored: bool = False
@@ -58,8 +59,7 @@ class Comparison:
 
 
 @dataclass
-class Pauses:
-    labels: dict[str, Any]
+class Pauses(Labelled):
     limit_s: float
     """The shortest trial. Every pause is censored there, or long trials would seem to differ."""
     by_kind: Comparison
@@ -70,17 +70,13 @@ class Pauses:
     by_price_of_weak: Comparison | None = None
     messages: list[str] = field(default_factory=list)
 
-    @property
-    def name(self) -> str:
-        return described(self.labels)
-
 
 def _group(level: str | float, pauses_s: Floats, limit_s: float) -> Group:
     if not pauses_s.size:
         return Group(level, 0, 0)
     weights, cut = bisquare(pauses_s), pauses_s >= limit_s
     mean, squares, df = weighted(pauses_s, weights)
-    error = float(squares / df / weights.sum()) ** 0.5 if df else nan
+    error = float(squares / df / weights.sum()) ** 0.5 if df and weights[~cut].any() else nan
     bounds = bool(weights[cut].any()), bool(cut.mean() >= 0.5)
     return Group(level, cut.size, int(cut.sum()), mean, error, float(np.median(pauses_s)), *bounds)
 
@@ -146,7 +142,7 @@ def _look_back(found: Pauses, trailing: Table, before: Table) -> None:
 
 def pauses(data: Dataset) -> list[Pauses]:
     """One result for each subject and condition that has complete triad trials."""
-    every = Table(data.trials | {"row": np.arange(data.trials.size)})
+    every = with_rows(data.trials)
     trials = usable(every.take(np.isin(every["kind"], KINDS)))
     results = []
     for labels, rows in trials.groups(*APART):

@@ -7,15 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from chamber.analysis.cells import Cells
-from chamber.analysis.surface import CEILING, FLOOR, SHARED, A, G, Surface
+from chamber.analysis.labels import APART, Labelled
+from chamber.analysis.mountain.cells import Cells
+from chamber.analysis.mountain.surface import CEILING, FLOOR, SHARED, A, G, Surface
 from chamber.analysis.table import Column, Floats, Table
 from chamber.errors import InputError
 from chamber.models.mountain import Mountain
-from chamber.units import number
 
-APART = ("subject", "origin", "protocol", "phase", "current_ua", "drug")
-"""Trials that differ in any of these are fitted apart, unless the user says otherwise."""
 MAX_CELLS = 5000
 MAX_CONDITIONS = 50
 WIDEST_RATIO = 3
@@ -25,6 +23,8 @@ LEAST_NOISE = 0.02
 """No rat repeats itself more closely, so a perfect fit of poor sweeps proves nothing."""
 LEAST_F = 6
 """How much better than a flat surface a fit must be, as an F ratio."""
+LEAST_RESAMPLES = 40
+"""With fewer, not one falls in a tail of 2.5 %."""
 
 Interval = tuple[float, float, float]
 """2.5 %, median, 97.5 %."""
@@ -37,9 +37,9 @@ class Estimate:
 
 
 @dataclass
-class Condition:
-    labels: dict[str, Any]
-    """Its probability, and whatever else tells it from the fit's other conditions."""
+class Condition(Labelled):
+    """Its labels are its probability, and whatever else tells it from the fit's others."""
+
     trials: Table
     fhm_hz: Estimate | None = None
     """None, like any estimate here, if the data cannot pin it down."""
@@ -50,34 +50,15 @@ class Condition:
     mountain: Mountain | None = None
     """The best fit, whether or not it is pinned down. Its Pe includes the probability."""
 
-    @property
-    def name(self) -> str:
-        return described(self.labels)
-
 
 @dataclass
-class Fit:
-    labels: dict[str, Any]
+class Fit(Labelled):
     conditions: list[Condition]
     shared: dict[str, Estimate | None] = field(default_factory=dict)
     r_squared: float | None = None
     """Over cell means, weighted by their counts."""
     aic: dict[str, float] = field(default_factory=dict)
     messages: list[str] = field(default_factory=list)
-
-    @property
-    def name(self) -> str:
-        return described(self.labels)
-
-
-def described(labels: dict[str, Any]) -> str:
-    forms = {"phase": "phase {}", "current_ua": "{} uA", "probability": "p = {}", "origin": "({})"}
-    words = (
-        forms.get(key, "{}").format(number(value) if isinstance(value, float) else value)
-        for key, value in labels.items()
-        if value is not None and (key, value) != ("origin", "real")
-    )
-    return ", ".join(words).replace(", (", " (") if labels else "all trials"
 
 
 def _interval(draws: Floats) -> Interval:
@@ -117,8 +98,6 @@ def _fit(fit: Fit, resamples: int, seed: int, subjective: bool) -> None:
             surface.size - 2,
             cells.surface().fit(cells.means, cells.counts)[1],
         )
-    for form, (size, misfit) in forms.items():
-        fit.aic[form] = trials * log(max(misfit + cells.within, 1e-12) / trials) + 2 * (size + 1)
     noise = max(LEAST_NOISE, ((cost + cells.within) / (trials - surface.size)) ** 0.5)
     total = (cells.means - np.average(cells.means, weights=cells.counts)) ** 2 @ cells.counts
     if (
@@ -130,7 +109,13 @@ def _fit(fit: Fit, resamples: int, seed: int, subjective: bool) -> None:
             "so there is no mountain to fit"
         )
         return
+    for form, (size, misfit) in forms.items():
+        fit.aic[form] = trials * log(max(misfit + cells.within, 1e-12) / trials) + 2 * (size + 1)
     fit.r_squared = 1 - cost / total
+    if resamples < LEAST_RESAMPLES:
+        fit.messages.append(
+            f"it takes {LEAST_RESAMPLES} resamples to find a 95 % interval, so these are too narrow"
+        )
     resampled, errors = cells.resampled(surface, best, resamples, np.random.default_rng(seed))
     draws = surface.refit(best, resampled, cells.counts)
     _report(fit, best, draws, _pinned(surface, best, draws, noise * errors), subjective)
@@ -209,3 +194,16 @@ def fit_mountains(
         fits.append(Fit(labels, _conditions(trials.take(rows), by)))
         _fit(fits[-1], resamples, seed, subjective)
     return fits
+
+
+def fit_by_protocol(
+    trials: Table, by: Sequence[str], pool: Collection[str], resamples: int, subjective: bool
+) -> list[Fit]:
+    """The subjective-price protocol is always fitted with the form that it exists to test."""
+    felt = subjective | (trials["protocol"] == "subjective-price")
+    felt |= "protocol" in (*by, *pool) and felt.any()
+    return [
+        fit
+        for form in (False, True)
+        for fit in fit_mountains(trials.take(felt == form), by, pool, resamples, 0, form)
+    ]
