@@ -53,7 +53,7 @@ class Outcome(NamedTuple):
     counts: Counter[str]
 
 
-def _moves(random: Random, until_s: float) -> list[Move]:
+def random_moves(random: Random, until_s: float) -> list[Move]:
     """From holds down to flurries. Edges are two lock-outs apart, since the first after a
     recovery may have to wait for one, so each must be logged on time."""
     moves = []
@@ -82,7 +82,7 @@ def _fault(faults: Faults, random: Random) -> Action:
     return choice(actions)
 
 
-def _plan(faults: Faults, random: Random, seed: int) -> None:
+def plan_faults(faults: Faults, random: Random, seed: int) -> None:
     """Faults crowd together, and round the session's start and end, where they are hardest."""
     time_s = random.uniform(0, SESSION_S)
     for line in faults.lines.values():
@@ -142,11 +142,11 @@ def _session(seed: int, data: Path) -> Outcome:
     assert header.settings
     board = random.choice(("uno", "uno", "mega"))
     rig = reference_rig(board=board, reconnect=f"{RECONNECT_S} s")
-    with closing(EmulatedBox(rig, Paw(_moves(random, 2 * SESSION_S)), seed)) as box:
+    with closing(EmulatedBox(rig, Paw(random_moves(random, 2 * SESSION_S)), seed)) as box:
         cable = Cable(box)
         faults = Faults(cable, seed)
         audit = Audit(cable)
-        _plan(faults, random, seed)
+        plan_faults(faults, random, seed)
         driver = make_board(rig, header.settings, 1, cable)
         _operate(faults, random, driver)
         result = asyncio.run(Session(header, driver, data, BufferedLog).run())

@@ -1,17 +1,18 @@
 """A room's boxes, as the display drives them."""
 
 import asyncio
-import os
-import sys
-from contextlib import closing
+from contextlib import closing, suppress
+from random import Random
+from types import SimpleNamespace
 
 import pytest
-import serial
 
-from chamber.errors import InputError
+from chamber.errors import Fault, InputError
+from chamber.hardware import connection
+from chamber.protocol.pins import UNO
 from chamber.protocol.rig import load_rig
 from chamber.session import calibration
-from chamber.session.apparatus import make_board, ports_of
+from chamber.session.apparatus import make_board
 from chamber.session.bookings import Booking
 from chamber.session.hooks import Hooks
 from chamber.session.prepare import load_inputs
@@ -60,28 +61,65 @@ def test_a_first_clock_measurement_looks_where_the_board_was_seen(tmp_path, monk
 
     monkeypatch.setattr(calibration.clock, "measure", measure)
     opened, station = room_of(tmp_path, speed=None)
-    with opened:
-        station.port = str(tmp_path / "seen")
+    plugged = [str(tmp_path / name) for name in ("another", "seen")]
+    monkeypatch.setattr("chamber.hardware.ports.arduino_ports", plugged.copy)
+    with opened as room:
+        room._seen.note(plugged[1], station.booking.box)
         with pytest.raises(InputError):
             asyncio.run(station._connect())
-    assert asked == [[station.port]]
+    assert asked == [plugged[1:]]
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no pty")
-def test_a_box_waits_for_its_own_port_while_another_boxs_search_has_it(tmp_path):
-    ends = os.openpty()
-    name = os.ttyname(ends[1])
-    rig = load_rig(write(tmp_path / "box1.yaml", f"name: box1\nboard: uno\nport: {name}\n")).rig
-    searcher = serial.Serial(name, exclusive=True)
+class Hub:
+    """Ports that one box at a time can have, each of which takes a while to answer."""
 
-    async def connect():
-        asyncio.get_running_loop().call_later(0.2, searcher.close)
-        await (await ports_of(rig, patient=True).open(name)).close()
-        return searcher.is_open
+    def __init__(self, names):
+        self.boards = {f"port{n}": name for n, name in enumerate(names)}
+        self.taken, self.resets = set(), 0
 
-    assert not asyncio.run(connect())
-    for end in ends:
-        os.close(end)
+    def now_s(self):
+        return 0
+
+    async def sleep(self, seconds):
+        for _ in range(round(10 * seconds)):
+            await asyncio.sleep(0)
+
+    def candidates(self):
+        return list(self.boards)
+
+    async def greet(self, ports, port):
+        if port in self.taken:
+            raise connection.Busy("is in use")
+        self.taken.add(port)
+        self.resets += 1
+        await self.sleep(connection.BOOT_S)
+
+        async def close():
+            self.taken.remove(port)
+
+        info = SimpleNamespace(name=self.boards[port], chip=1, build=connection.packaged_build())
+        return SimpleNamespace(name=port, info=info, port=SimpleNamespace(close=close))
+
+
+def test_32_boxes_find_their_boards_in_three_tries_each_when_a_hub_renumbers_them(monkeypatch):
+    names, seen = [f"box{n}" for n in range(32)], connection.Sightings()
+    for n, name in enumerate(names):
+        seen.note(f"port{n}", name)
+    hub = Hub(Random(1).sample(names, len(names)))
+    monkeypatch.setattr(connection, "greet", hub.greet)
+
+    async def search(name):
+        while hub.resets <= 3 * len(names):
+            await hub.sleep(0.5)
+            with suppress(Fault):
+                return (await connection.find(hub, name, UNO, seen)).name
+        return None
+
+    async def all_at_once():
+        return await asyncio.gather(*map(search, names))
+
+    assert [hub.boards.get(port) for port in asyncio.run(all_at_once())] == names
+    assert hub.resets <= 3 * len(names)
 
 
 def test_one_train_at_max_current_must_fit_under_the_charge_cap(tmp_path):

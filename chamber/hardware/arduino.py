@@ -25,7 +25,7 @@ from chamber.hardware.board import (
     Step,
     has_halted,
 )
-from chamber.hardware.connection import Connection, find
+from chamber.hardware.connection import Connection, Sightings, find
 from chamber.hardware.link import Lost, Settled
 from chamber.hardware.ports import Ports
 from chamber.hardware.setup import Setup
@@ -40,10 +40,11 @@ MOST_DRIFT = 0.02
 
 
 class Arduino(Mailbox):
-    def __init__(self, setup: Setup, ports: Ports) -> None:
+    def __init__(self, setup: Setup, ports: Ports, seen: Sightings | None = None) -> None:
         super().__init__()
         self._setup = setup
         self._ports = ports
+        self._seen = seen or Sightings()
         self._connection: Connection | None = None
         self._search: asyncio.Task[Connection] | None = None
         self._reports: deque[Report] = deque()
@@ -71,7 +72,7 @@ class Arduino(Mailbox):
         return self._connection.info.build
 
     async def _find(self) -> Connection:
-        return await find(self._ports, self._setup.rig.name, self._setup.rig.chip)
+        return await find(self._ports, self._setup.rig.name, self._setup.rig.chip, self._seen)
 
     async def start(self) -> None:
         self._started = True

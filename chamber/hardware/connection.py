@@ -1,13 +1,14 @@
 """Finding a board by its identity, and talking to it."""
 
 import errno
+import os
 import secrets
 from importlib.resources import files
 
 from chamber.errors import Fault
 from chamber.hardware import wire
 from chamber.hardware.link import BEAT_S, Link, Lost, Settled
-from chamber.hardware.ports import Port, Ports, in_use
+from chamber.hardware.ports import Port, Ports
 from chamber.protocol.pins import CHIPS, Chip
 
 IMAGES = files("chamber.hardware.images")
@@ -15,6 +16,8 @@ IMAGES = files("chamber.hardware.images")
 BOOT_S = 2.0
 """Opening the port resets an Arduino, and any byte that reaches its bootloader keeps it there."""
 SILENCE_S = 1.5
+PATIENCE_S = BOOT_S + SILENCE_S + 1
+"""Longer than any search keeps a port that is not its own."""
 
 
 def packaged_build() -> str:
@@ -71,8 +74,16 @@ class Connection:
         await self.port.close()
 
 
+class Busy(Fault):
+    """Something else has the port."""
+
+
+def _in_use(error: OSError) -> bool:
+    return error.errno in (errno.EAGAIN, errno.EBUSY) or "Access is denied" in str(error)
+
+
 def why_closed(error: OSError) -> str:
-    if in_use(error):
+    if _in_use(error):
         return "is in use by another session or program"
     if error.errno == errno.EACCES:
         return "may not be opened by this user (on Linux, join the group dialout)"
@@ -84,7 +95,7 @@ async def greet(ports: Ports, name: str) -> Connection:
     try:
         connection = Connection(ports, name, await ports.open(name))
     except OSError as error:
-        raise Fault(why_closed(error)) from None
+        raise (Busy if _in_use(error) else Fault)(why_closed(error)) from None
     try:
         while not connection.link.info:
             await connection.exchange()
@@ -109,15 +120,44 @@ def objection(info: wire.Info, name: str, chip: Chip) -> str | None:
     return None
 
 
-async def find(ports: Ports, name: str, chip: Chip) -> Connection:
-    """The board that knows itself by this name, on whatever port."""
-    tried = []
-    for candidate in ports.candidates():
+class Sightings:
+    """Which board last answered on each port, for the threads of a room to share.
+
+    Boxes that each searched alone would keep one another from the ports that they need.
+    """
+
+    def __init__(self) -> None:
+        self._names: dict[str, str] = {}
+
+    def note(self, port: str, name: str) -> None:
+        self._names[os.path.realpath(port)] = name
+
+    def port_of(self, name: str, among: list[str]) -> str | None:
+        return next((p for p in among if self._names.get(os.path.realpath(p)) == name), None)
+
+
+async def _greet_when_free(ports: Ports, name: str) -> Connection:
+    give_up_s = ports.now_s() + PATIENCE_S
+    while ports.now_s() < give_up_s:
         try:
-            connection = await greet(ports, candidate)
+            return await greet(ports, name)
+        except Busy:
+            await ports.sleep(0.1)
+    return await greet(ports, name)
+
+
+async def find(ports: Ports, name: str, chip: Chip, seen: Sightings | None = None) -> Connection:
+    """The board that knows itself by this name, on whatever port."""
+    seen, untried, tried = seen or Sightings(), ports.candidates(), []
+    while untried:
+        likely = seen.port_of(name, untried)
+        untried.remove(candidate := likely or untried[0])
+        try:
+            connection = await (_greet_when_free if likely else greet)(ports, candidate)
         except Fault as fault:
             tried.append(f"{candidate} {fault}")
             continue
+        seen.note(candidate, connection.info.name)
         if not (wrong := objection(connection.info, name, chip)):
             return connection
         await connection.port.close()

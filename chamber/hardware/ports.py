@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import errno
 import glob
 import os
 import threading
@@ -17,7 +16,6 @@ from serial.tools import list_ports
 
 # Arduino (two), and the WCH and FTDI bridges of its clones.
 ARDUINO_VENDORS = (0x2341, 0x2A03, 0x1A86, 0x0403)
-TRY_AGAIN_S = 0.1
 
 
 class Port(Protocol):
@@ -122,16 +120,9 @@ def arduino_ports() -> list[str]:
     return sorted(port.device for port in list_ports.comports() if port.vid in ARDUINO_VENDORS)
 
 
-def in_use(error: OSError) -> bool:
-    return error.errno in (errno.EAGAIN, errno.EBUSY) or "Access is denied" in str(error)
-
-
 class SerialPorts:
-    def __init__(
-        self, first: str | None, search: str | None, baud: int, patience_s: float = 0
-    ) -> None:
-        """`patience_s`: how long to wait for the first port, should it be in use."""
-        self._first, self._search, self._baud, self._patience_s = first, search, baud, patience_s
+    def __init__(self, first: str | None, search: str | None, baud: int) -> None:
+        self._first, self._search, self._baud = first, search, baud
 
     def now_s(self) -> float:
         return host_time_s()
@@ -147,12 +138,4 @@ class SerialPorts:
         return [self._first, *(name for name in others if os.path.realpath(name) != first)]
 
     async def open(self, name: str) -> SerialPort:
-        give_up_s = self.now_s() + self._patience_s * (name == self._first)
-        while True:
-            try:
-                device = await asyncio.to_thread(serial.Serial, name, self._baud, exclusive=True)
-                return SerialPort(device)
-            except OSError as error:
-                if not in_use(error) or self.now_s() >= give_up_s:
-                    raise
-            await self.sleep(TRY_AGAIN_S)
+        return SerialPort(await asyncio.to_thread(serial.Serial, name, self._baud, exclusive=True))

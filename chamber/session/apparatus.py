@@ -3,7 +3,7 @@
 from chamber.hardware import wire
 from chamber.hardware.arduino import Arduino
 from chamber.hardware.board import Board
-from chamber.hardware.connection import BOOT_S, SILENCE_S
+from chamber.hardware.connection import Sightings
 from chamber.hardware.ports import Ports, SerialPorts
 from chamber.hardware.setup import Setup
 from chamber.hardware.stimulators import AnalogIsolator, Stimulator
@@ -12,9 +12,8 @@ from chamber.protocol.rig import Rig
 from chamber.protocol.stimulators import Analog, Stimjim
 
 
-def ports_of(rig: Rig, patient: bool = False) -> SerialPorts:
-    """A patient box outwaits another, which has opened its port in search of a lost board."""
-    return SerialPorts(rig.port, rig.search, wire.BAUD, patient * (BOOT_S + SILENCE_S + 1))
+def ports_of(rig: Rig) -> SerialPorts:
+    return SerialPorts(rig.port, rig.search, wire.BAUD)
 
 
 def _stimulator(rig: Rig, settings: Settings) -> Stimulator:
@@ -28,7 +27,11 @@ def _stimulator(rig: Rig, settings: Settings) -> Stimulator:
 
 
 def make_board(
-    rig: Rig, settings: Settings, clock_factor: float = 1, ports: Ports | None = None
+    rig: Rig,
+    settings: Settings,
+    clock_factor: float = 1,
+    ports: Ports | None = None,
+    seen: Sightings | None = None,
 ) -> Board:
     stimulator = _stimulator(rig, settings)
     if rig.board == "firmata":
@@ -36,4 +39,4 @@ def make_board(
 
         return stimulator.attach(Firmata(rig))
     setup = Setup(rig, settings.max_frequency_hz, clock_factor, stimulator)
-    return stimulator.attach(Arduino(setup, ports or ports_of(rig, patient=True)))
+    return stimulator.attach(Arduino(setup, ports or ports_of(rig), seen))

@@ -10,8 +10,9 @@ from itertools import count
 from pathlib import Path
 
 from chamber.errors import Fault, InputError
-from chamber.hardware.connection import objection
+from chamber.hardware.connection import Sightings, objection
 from chamber.hardware.flash import look
+from chamber.protocol.pins import CHIPS
 from chamber.session.apparatus import ports_of
 from chamber.session.bookings import Booking
 from chamber.session.hooks import Hooks
@@ -36,6 +37,7 @@ class Room:
         """For whoever shows it to take from the left."""
         self._stopped_by: str | None = None
         self._hooks = hooks
+        self._seen = Sightings()
         self._seeds: Iterator[int] = iter(new_seed, None) if seed is None else count(seed)
         refusals: list[Fault | InputError] = []
         for first, *_ in queues:
@@ -53,7 +55,7 @@ class Room:
 
     def admit(self, booking: Booking) -> Station:
         """Claims the box and the subject. Either `start` the station, or release it."""
-        return Station(booking, next(self._seeds), self.data, self._tell)
+        return Station(booking, next(self._seeds), self.data, self._tell, self._seen)
 
     def book(self, box: str, subject: Path, protocol: str) -> Booking:
         """Another rat for one of the room's boxes."""
@@ -68,7 +70,6 @@ class Room:
         box = station.booking.box
         if self.closing:
             raise InputError("the room is closing")
-        station.port = station.port or (self.stations[box].port if box in self.stations else None)
         station.start()
         self.stations[box] = station
         self.started.append(station)
@@ -107,19 +108,19 @@ class Room:
 
     async def _locate(self) -> None:
         """Asks every port once, since boxes that each searched would be in one another's way."""
-        rigs = {station: station.booking.rig.rig for station in self.stations.values()}
-        ours = {station: rig for station, rig in rigs.items() if rig.board in ("uno", "mega")}
-        others = [rig.port for rig in rigs.values() if rig.board == "firmata"]
-        others += [getattr(rig.stimulator, "port", None) for rig in rigs.values()]
+        rigs = [station.booking.rig.rig for station in self.stations.values()]
+        ours = [rig for rig in rigs if rig.board in CHIPS]
+        others = [rig.port for rig in rigs if rig.board == "firmata"]
+        others += [getattr(rig.stimulator, "port", None) for rig in rigs]
         taken = {os.path.realpath(port) for port in others if port}
-        searches = [ports_of(rig) for rig in ours.values()]
+        searches = [ports_of(rig) for rig in ours]
         names = {os.path.realpath(name): name for ports in searches for name in ports.candidates()}
 
         asking = (look(searches[0], names[real]) for real in names.keys() - taken)
         for seen in await asyncio.gather(*asking):
-            for station, rig in ours.items():
+            for rig in ours:
                 if seen.info and not objection(seen.info, rig.name, rig.chip):
-                    station.port = seen.port
+                    self._seen.note(seen.port, rig.name)
 
 
 async def _try(station: Station) -> str | None:

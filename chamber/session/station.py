@@ -11,8 +11,9 @@ from typing import Literal, NamedTuple
 from chamber.errors import Fault, InputError
 from chamber.events import Row, details
 from chamber.hardware.board import Board
+from chamber.hardware.connection import Sightings
+from chamber.protocol.pins import CHIPS
 from chamber.protocol.plan import Settings, trains_of
-from chamber.protocol.rig import Rig
 from chamber.record.claims import claim
 from chamber.record.log import LiveLog
 from chamber.session.alarms import in_words
@@ -44,17 +45,15 @@ class Station:
     """
 
     def __init__(
-        self, booking: Booking, seed: int, data: Path, tell: Callable[[News], None]
+        self, booking: Booking, seed: int, data: Path, tell: Callable[[News], None], seen: Sightings
     ) -> None:
         self.booking = booking
         self.state: Literal["ready", "connecting", "running", "ended"] = "ready"
-        self.port: str | None = None
-        """Where its board was last seen."""
         self.dial_confirmed = False
         self.result: Result | None = None
         self.problem: str | None = None
         """Why it ended with no result."""
-        self._data, self._tell = data, tell
+        self._data, self._tell, self._seen = data, tell, seen
         self._session: Session | None = None
         self._stopped_by: str | None = None
         self._claims = claim(booking.rig, booking.subject_id, data)
@@ -129,15 +128,20 @@ class Station:
             self.state = "ended"
 
     @property
-    def _rig_as_found(self) -> Rig:
+    def port(self) -> str | None:
+        """Where its board was last seen."""
         rig = self.booking.rig.rig
-        return rig.model_copy(update={"port": self.port or rig.port})
+        if rig.board not in CHIPS:
+            return None
+        return self._seen.port_of(rig.name, ports_of(rig).candidates())
 
     def board(self, factor: float = 1) -> Board:
-        return self._rehearsal or make_board(self._rig_as_found, self.settings, factor)
+        rig = self.booking.rig.rig
+        return self._rehearsal or make_board(rig, self.settings, factor, seen=self._seen)
 
     async def _connect(self) -> Session:
-        booking, ports = self.booking, ports_of(self._rig_as_found, patient=True)
+        booking, rig = self.booking, self.booking.rig.rig
+        ports = ports_of(rig.model_copy(update={"port": self.port or rig.port}))
         factor = await clock_factor(
             booking.rig, lambda text: self._tell(News(self, "message", text)), ports
         )
@@ -167,8 +171,6 @@ class Station:
     def _observe(self, time_us: int, event: str, channel: str, detail: str) -> None:
         self.gauges.write(time_us, event, channel, detail)
         row = Row(time_us, event, channel, detail)
-        if event == "recovered":
-            self.port = row.values.get("port", self.port)
         if event in ("alarm", "fault", "task_error"):
             self._tell(News(self, "alarm", in_words(row.values.get("cause", event), channel), row))
         elif not event.startswith("lever_"):
