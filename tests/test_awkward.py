@@ -129,3 +129,14 @@ def test_a_report_is_the_same_from_one_process_as_from_two(tmp_path, monkeypatch
     monkeypatch.setattr(workers.os, "cpu_count", lambda: 2)
     monkeypatch.setattr(workers, "JOBS_A_WORKER", 1)
     assert page() == alone and "Matching" in alone
+
+
+def test_the_report_owns_up_to_what_a_mountain_rat_cannot_show(tmp_path):
+    command("simulate", "triads", "--seed", 1, "--data", tmp_path / "data")
+    figures = write_report([tmp_path / "data"], tmp_path / "r.html", "svg", Options())
+    page = (tmp_path / "r.html").read_text(encoding="utf-8")
+    for words in "time allocation alone", "the model cannot describe", "limit of the search":
+        assert words in page
+    assert re.search(r"Gives up as a hold ends</td><td>\d+</td><td>0.000</td>(<td>-</td>){4}", page)
+    (drawn,) = (path.read_text(encoding="utf-8") for path in figures if "encounters" in path.name)
+    assert "Work bouts" in drawn and "Bayes" not in drawn

@@ -140,6 +140,13 @@ def _overview(data: Dataset) -> Iterator[Block]:
         yield Caution(
             f"Sessions that ended in a fault, or whose log has no end: {cut} of {table.size}."
         )
+    tested = np.unique(data.trials["session_row"][data.trials["kind"] == "test"])
+    rats = (data.recordings[row].header.extras.get("rat") for row in tested)
+    if any(isinstance(rat, dict) and rat.get("model") == "mountain" for rat in rats):
+        yield Caution(
+            "The simulated mountain rat models time allocation alone, so its pauses, encounters "
+            "and hidden states mean nothing. For those, simulate with --rat molecular."
+        )
     table["length"] = np.array([clock(round(s * SECOND)) for s in table["duration_s"]])
     done = data.trials["session_row"][data.trials["complete"]]
     table["trials"] = np.bincount(done, minlength=table.size)

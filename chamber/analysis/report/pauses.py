@@ -90,9 +90,15 @@ def _draw_settling(odds_axes: Axes, count_axes: Axes, found: Encounters) -> None
         axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
 
 
+def _has_odds(found: Encounters) -> bool:
+    return any(cell.log10_bayes_factor is not None for cell in found.cells)
+
+
 def _draw_encounters(found: Encounters) -> Figure:
-    figure, (odds, counts, changes, work) = style.sheet(found.name, 4, 2, 2.0)
-    _draw_settling(odds, counts, found)
+    figure, panels = style.sheet(found.name, 4 if _has_odds(found) else 2, 2, 2.0)
+    changes, work = panels[-2:]
+    if _has_odds(found):
+        _draw_settling(panels[0], panels[1], found)
     x, y, error = np.reshape([(c.reward, c.mean, c.error) for c in found.changes], (-1, 3)).T
     changes.errorbar(x, y, np.nan_to_num(error), **style.look(0))
     changes.set(ylabel="Change in time allocation", ylim=(0, 1.1 * changes.get_ylim()[1]))
@@ -127,11 +133,15 @@ def _pauses(found: Pauses, drawn: bool) -> Iterator[Block]:
 def _encounters(found: Encounters, drawn: bool) -> Iterator[Block]:
     if drawn:
         caption = (
-            "Above: Breton's comparison of step and gradual change; infinite where no trial "
-            "earned a second reward. Below left: the unsigned change from the encounter before "
-            "each reward to the one after, with standard errors. Below right: work bouts for "
-            "a trial's first reward and for later ones, with 95 % family-wise intervals."
+            "The unsigned change from the encounter before each reward to the one after, with "
+            "standard errors; and work bouts for a trial's first reward and for later ones, with "
+            "95 % family-wise intervals."
         )
+        if _has_odds(found):
+            caption += (
+                " Above them: Breton's comparison of step and gradual change, which is infinite "
+                "where no trial earned a second reward."
+            )
         origins = [found.labels["origin"]]
         yield Plot(f"encounters {found.name}", _draw_encounters(found), caption, origins)
     yield from text.of_encounters(found)

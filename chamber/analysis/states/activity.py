@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import nan
+from math import isnan, nan
 
 import numpy as np
 
@@ -28,6 +28,11 @@ class Chance:
     events: Floats
     """At each payoff. A cut-off bout counts by the probability that it is a giving-up."""
     occasions: Floats
+
+    @property
+    def varies(self) -> bool:
+        """If the thing never happens, or always does, its odds are only those of their prior."""
+        return not isnan(self.r_squared)
 
     @property
     def overall(self) -> float:

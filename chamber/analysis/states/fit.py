@@ -18,6 +18,7 @@ from chamber.analysis.states.extrapolate import Chain
 from chamber.analysis.states.markov import markov_checks
 from chamber.analysis.states.portrait import PLURALS, Portrait
 from chamber.analysis.states.samples import samples
+from chamber.analysis.states.search import MOST_SHAPE, STEEPEST
 from chamber.analysis.table import Column, Table
 
 WAYS_ROUND = {
@@ -138,6 +139,22 @@ def _flat(fit: Fit) -> Portrait:
     return replace(_blank(fit), messages=messages)
 
 
+def _doubts(portrait: Portrait) -> Iterator[str]:
+    for name, check in portrait.markov.items():
+        if check and not check.holds:
+            yield f"{PLURALS[name]} depend on the work before them, which the model cannot describe"
+    for name, activity in portrait.activities.items():
+        reached = (
+            max(state.shape / MOST_SHAPE, abs(state.slope or 0) / STEEPEST)
+            for state in activity.mixture.states
+        )
+        if max(reached) > 0.999:
+            yield (
+                f"{PLURALS[name]}: a shape of {MOST_SHAPE} or a slope of {STEEPEST} is the limit "
+                "of the search, and no estimate"
+            )
+
+
 def portray(evidence: Evidence) -> Portrait:
     fit, trials, encounters, activities, first_pause_s = evidence
     portrait = _blank(fit)
@@ -159,6 +176,7 @@ def portray(evidence: Evidence) -> Portrait:
                 f"only {sample.ended.sum()} {PLURALS[name]} were seen to end after a first reward, "
                 f"and a fit needs {LEAST_DWELLS}, so there is no extrapolation"
             )
+    portrait.messages += _doubts(portrait)
     if len(portrait.activities) == len(portrait.samples):
         _extrapolate(portrait, trials, encounters)
     return portrait

@@ -1,6 +1,7 @@
 """A portrait in words and rows."""
 
 from collections.abc import Iterator
+from dataclasses import astuple
 
 from chamber.analysis.prose import Grid, Prose, figure, notes
 from chamber.analysis.states.portrait import Portrait
@@ -38,7 +39,7 @@ def _grids(portrait: Portrait) -> Iterator[Grid]:
     chances: list[tuple[str, ...]] = [
         (
             *(CHANCES[name], f"{c.occasions.sum():.0f}", f"{c.overall:.3f}"),
-            *(f"{value:.2f}" for value in (c.odds.intercept, c.odds.slope, c.slope_error)),
+            *(figure(v if c.varies else None, ".2f") for v in (*astuple(c.odds), c.slope_error)),
             figure(c.r_squared, ".3f"),
         )
         for name, c in portrait.chances.items()
