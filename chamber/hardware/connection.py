@@ -1,14 +1,13 @@
 """Finding a board by its identity, and talking to it."""
 
 import errno
-import os
 import secrets
 from importlib.resources import files
 
 from chamber.errors import Fault
 from chamber.hardware import wire
 from chamber.hardware.link import BEAT_S, Link, Lost, Settled
-from chamber.hardware.ports import Port, Ports
+from chamber.hardware.ports import Port, Ports, device_of
 from chamber.protocol.pins import CHIPS, Chip
 
 IMAGES = files("chamber.hardware.images")
@@ -130,10 +129,10 @@ class Sightings:
         self._names: dict[str, str] = {}
 
     def note(self, port: str, name: str) -> None:
-        self._names[os.path.realpath(port)] = name
+        self._names[device_of(port)] = name
 
     def port_of(self, name: str, among: list[str]) -> str | None:
-        return next((p for p in among if self._names.get(os.path.realpath(p)) == name), None)
+        return next((p for p in among if self._names.get(device_of(p)) == name), None)
 
 
 async def _greet_when_free(ports: Ports, name: str) -> Connection:

@@ -12,7 +12,7 @@ from chamber.errors import Fault, InputError
 from chamber.hardware import wire
 from chamber.hardware.connection import IMAGES, greet, objection, why_closed
 from chamber.hardware.link import Lost
-from chamber.hardware.ports import Ports
+from chamber.hardware.ports import Ports, device_of
 from chamber.protocol.pins import CHIPS, Chip
 from chamber.protocol.rig import NAME_BYTES, Rig
 
@@ -58,8 +58,8 @@ def _choose(seen: Sequence[Sighting], rig: Rig, port: str | None) -> Sighting:
         raise Fault(f"{rig.name}: no Arduino is plugged in (for an unusual one, give --port)")
     if not (port or named or rig.port) and len(seen) > 1:
         raise InputError(f"say which board with --port: {', '.join(s.port for s in seen)}")
-    wanted = os.path.realpath(port or (named[0].port if named else rig.port or seen[0].port))
-    chosen = next(s for s in seen if os.path.realpath(s.port) == wanted)
+    wanted = device_of(port or (named[0].port if named else rig.port or seen[0].port))
+    chosen = next(s for s in seen if device_of(s.port) == wanted)
     if named and chosen not in named:
         raise Fault(f"the board on {named[0].port} is {rig.name} already: unplug or rename it")
     return chosen

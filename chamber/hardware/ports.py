@@ -116,6 +116,11 @@ def host_time_s() -> float:
     return time.perf_counter()
 
 
+def device_of(name: str) -> str:
+    """The same for every name of one port. On Windows, resolving a name would open it."""
+    return name.upper() if os.name == "nt" else os.path.realpath(name)
+
+
 def arduino_ports() -> list[str]:
     return sorted(port.device for port in list_ports.comports() if port.vid in ARDUINO_VENDORS)
 
@@ -134,8 +139,8 @@ class SerialPorts:
         others = sorted(glob.glob(self._search)) if self._search else arduino_ports()  # noqa: PTH207
         if not self._first:
             return others
-        first = os.path.realpath(self._first)
-        return [self._first, *(name for name in others if os.path.realpath(name) != first)]
+        first = device_of(self._first)
+        return [self._first, *(name for name in others if device_of(name) != first)]
 
     async def open(self, name: str) -> SerialPort:
         return SerialPort(await asyncio.to_thread(serial.Serial, name, self._baud, exclusive=True))

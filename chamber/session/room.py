@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import os
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -12,6 +11,7 @@ from pathlib import Path
 from chamber.errors import Fault, InputError
 from chamber.hardware.connection import Sightings, objection
 from chamber.hardware.flash import look
+from chamber.hardware.ports import device_of
 from chamber.protocol.pins import CHIPS
 from chamber.session.apparatus import ports_of
 from chamber.session.bookings import Booking
@@ -112,9 +112,9 @@ class Room:
         ours = [rig for rig in rigs if rig.board in CHIPS]
         others = [rig.port for rig in rigs if rig.board == "firmata"]
         others += [getattr(rig.stimulator, "port", None) for rig in rigs]
-        taken = {os.path.realpath(port) for port in others if port}
+        taken = {device_of(port) for port in others if port}
         searches = [ports_of(rig) for rig in ours]
-        names = {os.path.realpath(name): name for ports in searches for name in ports.candidates()}
+        names = {device_of(name): name for ports in searches for name in ports.candidates()}
 
         asking = (look(searches[0], names[real]) for real in names.keys() - taken)
         for seen in await asyncio.gather(*asking):

@@ -60,10 +60,9 @@ class ConcurrentTask:
                 )
                 for lever, armed_us in zip(LEVERS, self._armed_us, strict=True)
             ]
-            left_us = 0 if box.finishing else plan.duration_us - self._clock_us
             watch = box.watch(
                 *harvests,
-                after(left_us).then(*map(lever_in, LEVERS)),
+                after(plan.duration_us - self._clock_us).then(*map(lever_in, LEVERS)),
                 start_us=start_us,
                 opening=opening,
                 notes=self._to_come(),

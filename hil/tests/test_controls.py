@@ -97,4 +97,5 @@ def test_any_mix_of_controls_caps_and_faults_gives_the_logged_current_and_replay
     trains = [row.values for row in ran.all("train")]
     if not ran.all("late") and not ran.all("missed"):  # a host that stalls can let a few through
         assert len(trains) <= most_trains
-        assert sum(int(t["pulses"]) * float(t["current_ua"]) / 10_000 for t in trains) <= most_uc
+        given_pc = sum(int(t["pulses"]) * int(t["current_ua"]) * int(t["pulse_us"]) for t in trains)
+        assert given_pc <= most_uc * 10**6
