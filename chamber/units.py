@@ -108,6 +108,10 @@ def number(value: float) -> str:
     return f"{value:.6f}".rstrip("0").rstrip(".")
 
 
+def counted(count: float, noun: str) -> str:
+    return f"{number(count)} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
+
+
 def duration(time_us: int) -> str:
     """Exact, in the unit that a person would choose; DURATION.parse reads it back."""
     for size, unit in ((HOUR, "h"), (MINUTE, "min")):

@@ -1,6 +1,5 @@
 """Help, completion, and tables in a narrow terminal."""
 
-import io
 import os
 import subprocess
 import sys
@@ -10,7 +9,6 @@ import pytest
 import typer
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from rich.console import Console
 
 from chamber.cli.layout import fitted
 from chamber.cli.main import app
@@ -55,8 +53,7 @@ CELL = st.lists(WORD, max_size=3).map(" ".join)
 @settings(derandomize=True, max_examples=40, deadline=None)
 @given(st.lists(st.tuples(CELL, CELL, CELL), min_size=1, max_size=12))
 def test_a_table_fits_80_columns_with_no_word_broken(columns):
-    console = Console(file=io.StringIO(), width=80, markup=False)
-    for part in fitted(columns, 80):
-        console.print(part)
+    text = "\n".join(row for part in fitted(columns, 80) for row in (part.heading, *part.rows))
+    assert max(map(len, text.split("\n"))) <= 80
     words = {word for column in columns for cell in column for word in cell.split()}
-    assert words <= set(console.file.getvalue().split())
+    assert words <= set(text.split())

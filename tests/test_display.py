@@ -32,7 +32,7 @@ THINKING_S = 0.3
 posix = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no pty")
 
 
-def day_of(folder, *protocols, rig="board: simulated", extra=""):
+def day_of(folder, *protocols, rig="board: simulated\nstimulator: gated", extra=""):
     """Rat Rn is in box n. R0 is in none."""
     text = "boxes:\n"
     write(folder / "R0.yaml", SUBJECT.replace("DE15", "R0"))

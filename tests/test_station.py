@@ -13,7 +13,7 @@ from chamber.protocol.pins import UNO
 from chamber.protocol.rig import load_rig
 from chamber.session import calibration
 from chamber.session.apparatus import make_board
-from chamber.session.bookings import Booking
+from chamber.session.bookings import Booking, Common
 from chamber.session.hooks import Hooks
 from chamber.session.prepare import load_inputs
 from chamber.session.room import Room
@@ -24,7 +24,9 @@ from tests.support import SUBJECT, S, header_for, write
 def room_of(folder, for_us=None, speed=60):
     rig = write(folder / "box1.yaml", f"name: {folder.name[-12:].strip('_')}\nboard: uno\n")
     subject = write(folder / "rat.yaml", SUBJECT)
-    booking = Booking(load_inputs("triads", subject, rig), 5 * S).amended(for_us, None, speed)
+    booking = Booking(load_inputs("triads", subject, rig), 5 * S).amended(
+        Common(for_us, "wet", ["lever=right"]), speed
+    )
     room = Room([[booking]], folder / "data", 1, Hooks({}, folder))
     return closing(room), room.stations[booking.box]
 
@@ -34,6 +36,7 @@ def test_the_next_rat_has_the_rooms_time_limit_and_speed_but_not_the_last_rats(t
     with opened as room:
         booking = room.book(first.booking.box, tmp_path / "rat.yaml", "screening")
         assert (booking.for_us, booking.rig.rig.speed) == (90 * S, 60)
+        assert (booking.note, booking.inputs.study.phases[0].task.lever) == ("wet", "right")
         assert booking.inputs.subject.path == tmp_path / "rat.yaml"
         write(tmp_path / "box1.yaml", "name: another\nboard: uno\n")
         with pytest.raises(InputError, match="now names the box another"):
@@ -136,3 +139,13 @@ def test_food_can_be_run_on_an_analog_rig_that_cannot_give_the_rats_current(tmp_
     rig = write(tmp_path / "box1.yaml", text)
     header = header_for(tmp_path, "fixed-ratio-food", rig=rig)
     assert make_board(load_rig(rig).rig, header.settings)._setup.config(0).max_level == 0
+
+
+@pytest.mark.parametrize(
+    ("board", "dial"), [("uno", True), ("simulated", False), ("simulated\nstimulator: gated", True)]
+)
+def test_a_rehearsal_has_a_dial_if_the_real_rig_has_or_it_asks_for_one(tmp_path, board, dial):
+    rig = write(tmp_path / "box1.yaml", f"name: dial-{tmp_path.name[-2:]}\nboard: {board}\n")
+    booking = Booking(load_inputs("triads", write(tmp_path / "rat.yaml", SUBJECT), rig))
+    with closing(Room([[booking.amended(Common(), 60)]], tmp_path, 1, Hooks({}, tmp_path))) as room:
+        assert room.stations[booking.box].settings.dial == dial

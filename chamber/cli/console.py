@@ -13,6 +13,8 @@ from chamber.errors import Fault, InputError
 if TYPE_CHECKING:
     from rich.console import Console
 
+    from chamber.cli.layout import Laid
+
 
 @cache
 def console() -> "Console":
@@ -24,6 +26,8 @@ def console() -> "Console":
 
 
 def _printable(text: str) -> str:
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() or c == "\n" else "?" for c in text)
 
 
@@ -64,6 +68,13 @@ def _columns(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> list[
     return list(zip(headings, *cells, strict=True))
 
 
+def _print(table: "Laid") -> None:
+    say(table.heading, "bold")
+    print(("-" if console().options.ascii_only else "─") * min(table.width, console().width))
+    for row in table.rows:
+        print(_printable(row))
+
+
 def show(headings: Iterable[str], rows: Iterable[Iterable[object]], title: str = "") -> None:
     from chamber.cli.layout import fitted
 
@@ -72,7 +83,7 @@ def show(headings: Iterable[str], rows: Iterable[Iterable[object]], title: str =
     for index, part in enumerate(fitted(_columns(headings, rows), console().width)):
         if index:
             say()
-        console().print(part)
+        _print(part)
 
 
 def show_with_remarks(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
@@ -84,14 +95,11 @@ def show_with_remarks(headings: Iterable[str], rows: Iterable[Iterable[object]])
     columns = _columns(headings, rows)
     *others, (label, *remarks) = columns
     if full_width(columns) <= console().width:
-        console().print(*fitted(columns, console().width))
+        _print(*fitted(columns, console().width))
         return
-    unwrapped = console().options.update_width(full_width(others) + len(others))
-    lines = console().render_lines(fitted(others, unwrapped.max_width)[0], unwrapped)
-    heading, rule, *body = ("".join(part.text for part in line).rstrip() for line in lines)
-    say(heading, "bold")
-    say(rule)
-    for line, remark in zip(body, remarks, strict=True):
+    (laid,) = fitted(others, full_width(others))
+    _print(laid._replace(rows=[]))
+    for line, remark in zip(laid.rows, remarks, strict=True):
         say(line)
         if remark:
             console().print(Padding(f"{label}: {remark}", (0, 0, 0, 4), expand=False))

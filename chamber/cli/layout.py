@@ -1,11 +1,14 @@
-"""Fitting a table to the terminal's width, with no word or number broken."""
+"""Fitting a table to the terminal's width, with no word or number broken.
 
-from collections.abc import Sequence
+Rich's own tables cannot go on in a second part, and take a millisecond a row.
+"""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
-from rich import box
 from rich.cells import cell_len
-from rich.table import Table
 
 GAP = 2
 PROSE = 24
@@ -18,6 +21,12 @@ Column = Sequence[str]
 class Sized(NamedTuple):
     column: Column
     width: int
+
+
+class Laid(NamedTuple):
+    heading: str
+    width: int
+    rows: list[str]
 
 
 def _widest(texts: Sequence[str]) -> int:
@@ -36,8 +45,22 @@ def _spare(part: Sequence[Sized], width: int) -> int:
     return width + GAP - sum(sized.width + GAP for sized in part)
 
 
-def _table(part: Sequence[Sized], spare: int) -> Table:
-    made = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 1, 0, 0))
+def _lines(cells: Sequence[str], widths: Sequence[int], numeric: Sequence[bool]) -> Iterator[str]:
+    wrapped = [
+        [cell] if cell_len(cell) <= width else textwrap.wrap(cell, width, break_on_hyphens=False)
+        for cell, width in zip(cells, widths, strict=True)
+    ]
+    for line in zip_longest(*wrapped, fillvalue=""):
+        padded = (
+            " " * (width - cell_len(text)) + text
+            if right
+            else text + " " * (width - cell_len(text))
+            for text, width, right in zip(line, widths, numeric, strict=True)
+        )
+        yield (" " * GAP).join(padded).rstrip()
+
+
+def _laid_out(part: Sequence[Sized], spare: int) -> Laid:
     widths = [sized.width for sized in part]
     # Room goes to the cells first, and then to the headings.
     for first_row in (1, 0):
@@ -45,17 +68,16 @@ def _table(part: Sequence[Sized], spare: int) -> Table:
             more = max(0, min(spare, _widest(column[first_row:]) - widths[index]))
             widths[index] += more
             spare -= more
-    for ((heading, *cells), _), width in zip(part, widths, strict=True):
-        numeric = all(cell[:1] in "-+0123456789" and len(cell) < 16 for cell in cells)
-        made.add_column(
-            heading, justify="right" if numeric else "left", overflow="fold", max_width=width or 1
-        )
-    for row in zip(*(sized.column[1:] for sized in part), strict=True):
-        made.add_row(*row)
-    return made
+    numeric = [
+        all(cell[:1] in "-+0123456789" and len(cell) < 16 for cell in column[1:])
+        for column, _ in part
+    ]
+    rows = zip(*(sized.column for sized in part), strict=True)
+    heading, *body = ("\n".join(_lines(row, widths, numeric)) for row in rows)
+    return Laid(heading, sum(widths) + GAP * (len(widths) - 1), body)
 
 
-def fitted(columns: Sequence[Column], width: int) -> list[Table]:
+def fitted(columns: Sequence[Column], width: int) -> list[Laid]:
     """Columns that do not fit go on in a further table, which repeats those that name a row."""
     every, names = [Sized(column, _narrowest(column)) for column in columns], columns[0][1:]
     keys = every[: 1 if all(names) and len(set(names)) == len(names) else 2]
@@ -64,4 +86,4 @@ def fitted(columns: Sequence[Column], width: int) -> list[Table]:
         if len(parts[-1]) > len(keys) and _spare([*parts[-1], sized], width) < 0:
             parts.append([*keys])
         parts[-1].append(sized)
-    return [_table(part, _spare(part, width)) for part in parts]
+    return [_laid_out(part, _spare(part, width)) for part in parts]

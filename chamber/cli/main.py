@@ -114,7 +114,7 @@ def run(
     from chamber.cli.run import run_room
     from chamber.errors import InputError
     from chamber.protocol.fields import Weight, option
-    from chamber.session.bookings import Booking, load_bookings
+    from chamber.session.bookings import Booking, Common, load_bookings
     from chamber.session.hooks import Hooks
     from chamber.session.prepare import load_inputs
 
@@ -133,8 +133,8 @@ def run(
             "a real session has no default rig or subject: "
             "give PROTOCOL with --rig and --subject, or a day file as --day FILE"
         )
-    for_us = opt.time_limit(duration)
-    queues = [[booking.amended(for_us, note, rehearse) for booking in queue] for queue in queues]
+    common = Common(opt.time_limit(duration), note, assignments or ())
+    queues = [[booking.amended(common, rehearse) for booking in queue] for queue in queues]
     hooks = Hooks({"alarm": on_alarm, "end": on_end}, day.parent if day else Path())
     raise typer.Exit(run_room(queues, data, seed, hooks, day=bool(day), yes=yes, plain=plain))
 

@@ -11,7 +11,7 @@ from chamber.record.history import standing_of
 from chamber.session.phases import describe
 from chamber.session.prepare import Inputs
 from chamber.session.recorded import Result
-from chamber.units import clock
+from chamber.units import clock, counted
 
 _REASONS = {
     "complete": "complete",
@@ -63,12 +63,13 @@ def summarise(result: Result, brief: bool = False) -> None:
     if not brief:
         _allocation(trials)
         say()
-    complete = f"{sum(trial.complete for trial in trials)} complete trials, "
+    complete = counted(sum(trial.complete for trial in trials), "complete trial") + ", "
     origin = "" if header.origin == "real" else f" ({header.origin})"
     say(
         f"{header.subject_id}, {header.protocol_name}{origin}: {_REASONS[ending.reason]} after "
         f"{clock(ending.time_us)}; {complete if len(trials) > 1 else ''}"
-        f"{counts['lever_down']} presses, {counts['reward']} rewards; seed {header.seed}"
+        f"{counted(counts['lever_down'], 'press')}, {counted(counts['reward'], 'reward')}; "
+        f"seed {header.seed}"
     )
     troubles = {
         "late commands": ending.late,

@@ -1,7 +1,6 @@
 """Finding a board by its identity, and talking to it."""
 
 import errno
-import secrets
 from importlib.resources import files
 
 from chamber.errors import Fault
@@ -9,6 +8,7 @@ from chamber.hardware import wire
 from chamber.hardware.link import BEAT_S, Link, Lost, Settled
 from chamber.hardware.ports import Port, Ports, device_of
 from chamber.protocol.pins import CHIPS, Chip
+from chamber.units import SECOND
 
 IMAGES = files("chamber.hardware.images")
 
@@ -23,15 +23,16 @@ def packaged_build() -> str:
     return (IMAGES / "build.txt").read_text().split()[0]
 
 
-def _nonce() -> int:
-    return 1 + secrets.randbelow(wire.WRAP - 1)
+def _nonce(ports: Ports) -> int:
+    """It need only differ from the last. Taken from the clock, it lets an emulation be repeated."""
+    return 1 + round(ports.now_s() * SECOND) % (wire.WRAP - 1)
 
 
 class Connection:
     def __init__(self, ports: Ports, name: str, port: Port) -> None:
         self.name = name
         self.port = port
-        self.link = Link(_nonce(), ports.now_s() + BOOT_S)
+        self.link = Link(_nonce(ports), ports.now_s() + BOOT_S)
         self._ports = ports
         self._silence_s = 0.0
         self._lost: Lost | None = None
@@ -69,7 +70,7 @@ class Connection:
 
     async def hang_up(self) -> None:
         """A board that can still hear us is made safe now, and not when it misses the heartbeat."""
-        self.port.write(wire.hello(_nonce()))
+        self.port.write(wire.hello(_nonce(self._ports)))
         await self.port.close()
 
 

@@ -204,7 +204,9 @@ def _explain(adapter: TypeAdapter[Any], root: Node, errors: list[ErrorDetails]) 
         section, _ = _locate(root, parent)
         assert isinstance(section, Map)
         valid = {name for name in section if (*parent, name) not in unknown}
-        choices = [c for c in dict.fromkeys(_keys_beside(schema, valid)) if c not in valid]
+        choices = [
+            c for c in dict.fromkeys(_keys_beside(schema, valid)) if c not in valid and c != key
+        ]
         meant.add((*parent, closest(str(key), choices)))
         hint = suggest(str(key), choices if valid or closest(str(key), choices) else [])
         yield f"{section.where_is(str(key))}: {key} is not a known key" + (

@@ -105,6 +105,12 @@ class Rig(Section):
     def origin(self) -> Origin:
         return "simulated" if self.board == "simulated" else "emulated" if self.emulated else "real"
 
+    @property
+    def has_dial(self) -> bool:
+        """A simulated rig has one only if it asks for one."""
+        named = self.board != "simulated" or "stimulator" in self.model_fields_set
+        return named and isinstance(self.stimulator, Gated)
+
     @cached_property
     def wiring(self) -> dict[str, Pin]:
         if self.pins is not None:

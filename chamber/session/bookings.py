@@ -13,13 +13,22 @@ from chamber.session.prepare import Inputs, load_inputs
 
 
 @dataclass(frozen=True)
+class Common:
+    """What the command line asks of every session in the room."""
+
+    for_us: int | None = None
+    note: str | None = None
+    assignments: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
 class Booking:
     inputs: Inputs
     for_us: int | None = None
     weight_g: float | None = None
     note: str | None = None
-    room_for_us: int | None = None
-    """The limit on every session in the room, which `for_us` already allows for."""
+    common: Common = Common()
+    """The other fields already allow for it."""
 
     @property
     def rig(self) -> RigFile:
@@ -34,17 +43,18 @@ class Booking:
     def subject_id(self) -> str:
         return self.inputs.subject.subject.id
 
-    def amended(self, for_us: int | None, note: str | None, speed: float | None) -> "Booking":
+    def amended(self, common: Common, speed: float | None) -> "Booking":
         """With a speed, a simulated board and rat stand in for the rig's."""
-        rig = self.rig.rig.model_copy(
-            update={"board": "simulated", "speed": speed} if speed else {}
-        )
+        rig = self.rig.rig
+        if speed:
+            dial = {"stimulator": rig.stimulator} if rig.has_dial else {}
+            rig = rig.model_copy(update={"board": "simulated", "speed": speed, **dial})
         return replace(
             self,
             inputs=replace(self.inputs, rig=replace(self.rig, rig=rig)),
-            for_us=min(filter(None, (self.for_us, for_us)), default=None),
-            room_for_us=for_us,
-            note="; ".join(filter(None, (self.note, note))) or None,
+            for_us=min(filter(None, (self.for_us, common.for_us)), default=None),
+            common=common,
+            note="; ".join(filter(None, (self.note, common.note))) or None,
         )
 
 

@@ -10,7 +10,7 @@ from chamber.protocol.limits import Ceiling
 from chamber.protocol.loader import Study
 from chamber.protocol.phases import Stage
 from chamber.protocol.plan import Concurrent, Part, Plan, Series, Standing, Triads
-from chamber.units import SECOND, number
+from chamber.units import SECOND, counted, number
 
 
 class Finished(InputError):
@@ -122,6 +122,14 @@ def time_limit_us(study: Study, parts: tuple[Part, ...], for_us: int | None) -> 
     return min(filter(None, (for_us, own_us)), default=None)
 
 
+def _done(count: float, target: float | None, noun: str) -> str:
+    return (
+        f"{number(count)} of {counted(target, noun)} done"
+        if target
+        else f"{counted(count, noun)} done"
+    )
+
+
 def describe(course: list[Stage], standing: Standing) -> str:
     """Where the next session will begin."""
     standing = advanced(course, standing)
@@ -131,11 +139,9 @@ def describe(course: list[Stage], standing: Standing) -> str:
     until = phase.until
     if until:
         words.append(f"phase {standing.phase} of {len(course)} ({phase.name})")
-    target = f" of {number(until.sessions)}" if until and until.sessions else ""
-    words.append(f"{number(standing.sessions)}{target} sessions done")
+    words.append(_done(standing.sessions, until.sessions if until else None, "session"))
     if standing.owed:
-        target = f" of {until.surveys}" if until and until.surveys else ""
-        words.append(f"{standing.surveys}{target} surveys done")
+        words.append(_done(standing.surveys, until.surveys if until else None, "survey"))
         words.append(
             f"survey {standing.survey} owes {len(standing.owed)} of {standing.survey_size}"
         )

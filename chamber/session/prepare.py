@@ -15,7 +15,6 @@ from chamber.protocol.loader import Study, Values, load_study
 from chamber.protocol.parameters import settings
 from chamber.protocol.plan import Concurrent, Plan, Settings, channels_of, trains_of, trials_of
 from chamber.protocol.rig import RigFile, load_rig
-from chamber.protocol.stimulators import Gated
 from chamber.protocol.subject import SubjectFile, load_subject
 from chamber.record.header import FORMAT, Given, Header
 from chamber.record.history import standing_of
@@ -39,7 +38,7 @@ def _check_fit(inputs: Inputs, rig: RigFile) -> None:
     if lacking := sorted(set().union(*map(channels_of, plans)) - set(rig.rig.wiring)):
         found.append(f"{rig.where('pins')}: {name} needs {', '.join(lacking)}")
     trains = trains_of(*plans)
-    if isinstance(stimulator, Gated) and len(currents := {t.current_ua for t in trains}) > 1:
+    if rig.rig.has_dial and len(currents := {t.current_ua for t in trains}) > 1:
         listed = " and ".join(map(number, sorted(currents)))
         found.append(
             f"{rig.where('stimulator')}: a dial gives one current, and {name} needs {listed} uA"
@@ -90,7 +89,7 @@ def prepare(inputs: Inputs, origin: Origin, seed: int, for_us: int | None, data:
     parts = parts_of_session(study, standing, ceiling, seed)
     phases = [study.phases[part.standing.phase - 1] for part in parts]
     rig, trains = inputs.rig.rig if inputs.rig else None, trains_of(*(part.plan for part in parts))
-    dial = bool(rig and trains and isinstance(rig.stimulator, Gated))
+    dial = bool(rig and trains and rig.has_dial)
     current_ua = min(train.current_ua for train in trains) if dial else subject.current_ua
     largest_uc = max((train.charge_uc for train in trains), default=0)
     largest_uc = round(largest_uc * subject.highest_current_ua / current_ua, 6)

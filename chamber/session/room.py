@@ -60,11 +60,11 @@ class Room:
     def book(self, box: str, subject: Path, protocol: str) -> Booking:
         """Another rat for one of the room's boxes."""
         last = self.stations[box].booking
-        booking = Booking(load_inputs(protocol, subject, last.rig.path))
+        booking = Booking(load_inputs(protocol, subject, last.rig.path, last.common.assignments))
         if booking.box != box:
             raise InputError(f"{last.rig.path}: this now names the box {booking.box}, not {box}")
         speed = last.rig.rig.speed if last.rig.rig.board == "simulated" else None
-        return booking.amended(last.room_for_us, None, speed)
+        return booking.amended(last.common, speed)
 
     def start(self, station: Station) -> None:
         box = station.booking.box

@@ -9,7 +9,6 @@ import signal
 import subprocess
 import threading
 from contextlib import closing, contextmanager
-from pathlib import Path
 
 import pytest
 import serial
@@ -30,17 +29,13 @@ from chamber.session.selftest import Operator, calibrate, self_test
 from chamber.sim.paw import Paw
 from chamber.stimulation import Train
 from chamber.units import SECOND
+from hil.bare import bare_box
 from hil.box import EmulatedBox, reference_rig
 from hil.lockstep import Cable
 from hil.serve import Pacer, Socket
 from hil.tests.support import edges, emulate, start, wait_for
 from tests.support import command
 
-BOOTLOADERS = Path("/usr/share/arduino/hardware/arduino/avr/bootloaders")
-BOOT = {
-    "uno": (BOOTLOADERS / "atmega/ATmegaBOOT_168_atmega328.hex", 0x7800, 57600),
-    "mega": (BOOTLOADERS / "stk500v2/stk500boot_v2_mega2560.hex", 0x3E000, 115200),
-}
 BRIDGE_S = 0.004096
 PROTOCOL = """
 task: free-operant
@@ -87,13 +82,9 @@ def with_avrdude(folder, script):
     return os.environ | {"PATH": f"{path.parent}{os.pathsep}{os.environ['PATH']}"}
 
 
-@pytest.mark.parametrize("board", BOOT)
-def test_a_bare_board_is_flashed_through_its_bootloader(tmp_path, board):
-    bootloader, address, baud = BOOT[board]
-    sketch = tmp_path / "sketch.hex"
-    sketch.write_text(":02000000FFCF30\n:00000001FF\n")  # an endless loop
-    box = box_of(board=board, images=[sketch, bootloader], reset_address=address)
-    box.chip.store(b"\xff" * 16)
+@pytest.mark.parametrize(("board", "baud"), [("uno", 57600), ("mega", 115200)])
+def test_a_bare_board_is_flashed_through_its_bootloader(tmp_path, board, baud):
+    box = bare_box(reference_rig(board=board), tmp_path)
     rig = rig_file(tmp_path, "new-box", board=board)
     store(load_rig(rig), clock=ClockMeasurement(factor=1.001))
     # The emulated board is reset only if its port has been seen closed.

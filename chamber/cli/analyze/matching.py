@@ -21,7 +21,7 @@ Criterion = Annotated[
 
 
 def matching(paths: opt.Paths, as_json: opt.Json = False) -> None:
-    """Stays and incomes on two levers, and how soon stays follow a change.
+    """Stays against incomes, and how soon they follow a change.
 
     Example: chamber analyze matching data/DE15
     """
@@ -40,7 +40,7 @@ def matching(paths: opt.Paths, as_json: opt.Json = False) -> None:
 
 
 def changes(paths: Sources, criterion: Criterion = CRITERION, as_json: opt.Json = False) -> None:
-    """Changes in the rates of rewards and of leaving, or in a file with one interval a line.
+    """Changes of rate, in sessions or in a file of intervals.
 
     Example: chamber analyze changes data/DE15 --criterion 4
     """

@@ -73,7 +73,7 @@ def mountain(
     subjective: Subjective = False,
     as_json: opt.Json = False,
 ) -> None:
-    """Fit the reward mountain, and give its shifts with 95 % intervals.
+    """The reward mountain, and its shifts, with 95 % intervals.
 
     Example: chamber analyze mountain data/DE15 --by drug
     """

@@ -6,7 +6,7 @@ from chamber.cli.console import say
 
 
 def pauses(paths: opt.Paths, as_json: opt.Json = False) -> None:
-    """The pause after priming, by kind of trial and by the test trial before.
+    """Pauses after priming, by trial kind and by the test before.
 
     Example: chamber analyze pauses data/DE15
     """
@@ -25,7 +25,7 @@ def pauses(paths: opt.Paths, as_json: opt.Json = False) -> None:
 
 
 def encounters(paths: opt.Paths, as_json: opt.Json = False) -> None:
-    """Whether behaviour changes in a step or gradually, as a test trial's rewards come.
+    """Whether rewards change behaviour in a step, or gradually.
 
     Example: chamber analyze encounters data/DE15
     """

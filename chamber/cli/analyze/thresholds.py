@@ -11,7 +11,7 @@ _SHOWN = {
 
 
 def thresholds(paths: opt.Paths, as_json: opt.Json = False, as_csv: Csv = False) -> None:
-    """The half-maximal frequency and the highest rate of each rate-frequency series.
+    """Half-maximal frequencies of rate-frequency series.
 
     Example: chamber analyze thresholds data/DE15
     """

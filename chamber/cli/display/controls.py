@@ -92,7 +92,7 @@ def change_current(station: Station) -> Talk[str]:
     _need_session(station)
     who, now = named(station), f"{number(station.gauges.current_ua)} uA"
     on_dial = station.settings.dial
-    if on_dial and not station.gauges.paused_by:
+    if on_dial and not station.dial_may_turn:
         raise InputError(f"{who}: pause first, since this rig's current is set on a dial")
     most = f"at most {number(station.settings.max_current_ua)} uA"
     text = f"{who} is at {now} ({most}).{' Turn the dial.' * on_dial}"
@@ -115,7 +115,8 @@ def quit_room(room: Room) -> Talk[str]:
 
 
 def _subject_path(booking: Booking) -> Path:
-    return Path(booking.inputs.subject.ceiling.subject_file)
+    assert booking.inputs.subject.path
+    return booking.inputs.subject.path
 
 
 def _choose(room: Room, box: str) -> Talk[tuple[Booking, Booking | None]]:
