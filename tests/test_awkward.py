@@ -124,9 +124,9 @@ def test_a_report_is_the_same_from_one_process_as_from_two(tmp_path, monkeypatch
         return out.read_text(encoding="utf-8")
 
     out = tmp_path / "r.html"
-    monkeypatch.setattr(workers.os, "cpu_count", lambda: 1)
+    monkeypatch.setattr("os.cpu_count", lambda: 1)
     alone = page()
-    monkeypatch.setattr(workers.os, "cpu_count", lambda: 2)
+    monkeypatch.setattr("os.cpu_count", lambda: 2)
     monkeypatch.setattr(workers, "JOBS_A_WORKER", 1)
     assert page() == alone and "Matching" in alone
 

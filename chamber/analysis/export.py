@@ -3,16 +3,19 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
 from chamber.analysis.dataset import Dataset
 from chamber.errors import InputError
-from chamber.record.delimited import write_csv
 from chamber.record.folder import Recording
+from chamber.workers import workers
 
 TABLES = ("sessions", "trials", "encounters", "activities", "stays", "events")
+SESSIONS_A_WORKER = 3
+"""Importing pynwb takes as long as writing about that many."""
 
 
 class Animal(NamedTuple):
@@ -34,12 +37,12 @@ def _make_room(paths: Sequence[Path], force: bool) -> None:
 
 @contextmanager
 def _whole(path: Path) -> Iterator[Path]:
-    partial = path.with_name(f".partial.{path.name}")
+    unfinished = path.with_name(f".partial.{path.name}")
     try:
-        yield partial
-        partial.replace(path)
+        yield unfinished
+        unfinished.replace(path)
     finally:
-        partial.unlink(missing_ok=True)
+        unfinished.unlink(missing_ok=True)
 
 
 def export_csv(recordings: Sequence[Recording], out: Path, force: bool) -> Iterable[Path]:
@@ -48,9 +51,20 @@ def export_csv(recordings: Sequence[Recording], out: Path, force: bool) -> Itera
     for name, path in zip(TABLES, paths, strict=True):
         table = getattr(data, name)
         # Without the byte order mark, Excel misreads every letter beyond ASCII.
-        with _whole(path) as partial, partial.open("w", encoding="utf-8-sig", newline="") as file:
-            write_csv(file, table, table.rows())
+        with (
+            _whole(path) as unfinished,
+            unfinished.open("w", encoding="utf-8-sig", newline="") as file,
+        ):
+            table.write_csv(file)
         yield path
+
+
+def _nwb_file(animal: Animal, recording: Recording, path: Path) -> Path:
+    from chamber.analysis.nwb import write_nwb
+
+    with _whole(path) as unfinished:
+        write_nwb(recording, unfinished, *animal)
+    return path
 
 
 def export_nwb(
@@ -60,8 +74,6 @@ def export_nwb(
         raise InputError(
             "NWB needs pynwb: pip install pynwb, or install chamber with its extra, [nwb]"
         )
-    from chamber.analysis.nwb import write_nwb
-
     names = [f"{r.header.subject_id}_{r.folder.resolve().name}.nwb" for r in recordings]
     paths = [out / Path(name).name for name in names]
     if out.suffix.lower() == ".nwb":
@@ -71,7 +83,5 @@ def export_nwb(
     if (animal.born or animal.sex != "U") and len({r.header.subject_id for r in recordings}) > 1:
         raise InputError("--sex and --born describe one animal: export one subject at a time")
     _make_room(paths, force)
-    for recording, path in zip(recordings, paths, strict=True):
-        with _whole(path) as partial:
-            write_nwb(recording, partial, *animal)
-        yield path
+    with workers(len(paths) // SESSIONS_A_WORKER) as pool:
+        yield from (pool.map if pool else map)(partial(_nwb_file, animal), recordings, paths)

@@ -1,8 +1,9 @@
 """A tidy table: named NumPy columns of one length."""
 
+import csv
 from collections.abc import Iterator, Mapping, Sequence
 from math import nan
-from typing import Any
+from typing import Any, TextIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,13 +50,26 @@ class Table(dict[str, Column]):
         for key, members in rows.items():
             yield dict(zip(names, key, strict=True)), np.array(members)
 
-    def rows(self) -> Iterator[tuple[Any, ...]]:
-        for at in range(0, self.size, 10_000):
-            columns = [map(plain, column[at : at + 10_000].tolist()) for column in self.values()]
-            yield from zip(*columns, strict=True)
-
     def records(self) -> list[dict[str, Any]]:
-        return [dict(zip(self, row, strict=True)) for row in self.rows()]
+        columns = [map(plain, column.tolist()) for column in self.values()]
+        return [dict(zip(self, row, strict=True)) for row in zip(*columns, strict=True)]
+
+    def write_csv(self, file: TextIO) -> None:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(self)
+        for at in range(0, self.size, 10_000):
+            columns = [_cells(column[at : at + 10_000]) for column in self.values()]
+            writer.writerows(zip(*columns, strict=True))
+
+
+def _cells(column: Column) -> list[Any]:
+    """Text that a spreadsheet would run as a formula gets an apostrophe."""
+    cells: list[Any] = (column.astype(int) if column.dtype == bool else column).tolist()
+    if column.dtype == float:
+        return [*map(plain, cells)] if np.isnan(column).any() else cells
+    texts = set(cells) if column.dtype.kind in "OU" else ()
+    unsafe = {text for text in texts if str(text).lstrip().startswith(("=", "+", "-", "@"))}
+    return [f"'{cell}" if cell in unsafe else cell for cell in cells] if unsafe else cells
 
 
 def or_nan(value: float | None) -> float:

@@ -4,9 +4,8 @@ import csv
 import io
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TextIO
 
 from chamber.errors import InputError
 from chamber.protocol.document import read_bytes
@@ -90,16 +89,3 @@ def read_table(path: Path, columns: Sequence[str]) -> Iterator[Record]:
             yield Record(where, dict(zip(names, cells, strict=False)), separator)
     except csv.Error as error:
         raise InputError(f"{path}:{above + rows.line_num}: {error}") from None
-
-
-def _cell(value: object) -> object:
-    """A spreadsheet would run text that begins like a formula."""
-    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
-        return f"'{value}"
-    return int(value) if isinstance(value, bool) else value
-
-
-def write_csv(file: TextIO, names: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
-    writer = csv.writer(file, lineterminator="\n")
-    writer.writerow(names)
-    writer.writerows(map(_cell, row) for row in rows)

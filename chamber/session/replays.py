@@ -1,21 +1,19 @@
 """Replays many sessions. Whatever goes wrong with one, the rest are checked."""
 
-import os
 import sys
 from collections.abc import Iterator
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
 from typing import Literal
 
-from chamber.errors import Fault, InputError
+from chamber.errors import InputError
 from chamber.events import EVENTS
 from chamber.record.folder import Recording
 from chamber.session.replan import Edit, replanned
 from chamber.session.replay import Verdict, replay
+from chamber.workers import workers
 
 WORTH_PROCESSES_BYTES = 4 << 20
 """Shorter logs are done before more processes could start."""
@@ -63,13 +61,5 @@ def check_all(recordings: list[Recording], edit: Edit | None, trust: bool) -> It
     folders, one = [r.folder for r in recordings], partial(check, edit=edit, trust=trust)
     logs = (folder / EVENTS for folder in folders)
     sizes = sorted(log.stat().st_size for log in logs if log.is_file())
-    if sum(sizes[:-1]) < WORTH_PROCESSES_BYTES or os.cpu_count() == 1:
-        yield from map(one, folders)
-        return
-    pool = ProcessPoolExecutor(mp_context=get_context("spawn"))
-    try:
-        yield from pool.map(one, folders)
-    except BrokenExecutor:
-        raise Fault("a process was killed while it replayed a session") from None
-    finally:
-        pool.shutdown(cancel_futures=True)
+    with workers(len(folders) * (sum(sizes[:-1]) >= WORTH_PROCESSES_BYTES)) as pool:
+        yield from (pool.map if pool else map)(one, folders)

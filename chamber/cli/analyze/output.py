@@ -59,12 +59,10 @@ def some(results: list[T], paths: Sequence[Path], lack: str) -> list[T]:
 
 def print_table(table: "Table", as_json: bool, as_csv: bool, shown: Mapping[str, str]) -> None:
     """`shown` has the columns for people, each with its format."""
-    from chamber.record.delimited import write_csv
-
     if as_json:
         print(json.dumps(table.records()))
     elif as_csv:
-        write_csv(sys.stdout, table, table.rows())
+        table.write_csv(sys.stdout)
     else:
         rows = (
             [

@@ -1,0 +1,28 @@
+"""Further processes, for commands with many independent jobs."""
+
+import os
+import signal
+from collections.abc import Iterator
+from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor
+from contextlib import contextmanager
+from multiprocessing import get_context
+
+from chamber.errors import Fault
+
+MOST = 8
+
+
+@contextmanager
+def workers(wanted: int) -> Iterator[Executor | None]:
+    """None if there would be fewer than two. Ctrl-C reaches them all, and only we answer it."""
+    if (count := min(wanted, os.cpu_count() or 1, MOST)) < 2:
+        yield None
+        return
+    deaf = signal.SIGINT, signal.SIG_IGN
+    pool = ProcessPoolExecutor(count, get_context("spawn"), signal.signal, deaf)
+    try:
+        yield pool
+    except BrokenExecutor:
+        raise Fault("a helping process was killed, perhaps for lack of memory") from None
+    finally:
+        pool.shutdown(cancel_futures=True)
