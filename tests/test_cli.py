@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from chamber.cli.layout import fitted
 from chamber.cli.main import app
+from tests.support import command
 
 
 def leaves(group):
@@ -44,6 +45,13 @@ def test_bash_completes_protocols_and_rats(tmp_path, typed, offered):
     program = Path(sys.executable).with_name("chamber")
     said = subprocess.check_output([program], env=os.environ | asking, cwd=tmp_path, text=True)
     assert set(said.split()) == offered
+
+
+def test_a_file_given_as_the_data_folder_is_bad_input(tmp_path):
+    (taken := tmp_path / "DE15.yaml").touch()
+    done = command("simulate", "screening", "--data", taken)
+    assert done.returncode == 2
+    assert "is a file" in done.stderr
 
 
 WORD = st.text("abc019._", min_size=1, max_size=20)

@@ -61,7 +61,9 @@ Set = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="NAME=VALUE", help="Overrides a parameter of the protocol."),
 ]
-Data = Annotated[Path, typer.Option(metavar="DIR", help="Where sessions are stored.")]
+Data = Annotated[
+    Path, typer.Option(metavar="DIR", file_okay=False, help="Where sessions are stored.")
+]
 Drug = Annotated[
     str | None, typer.Option(metavar="LABEL", help="What the rat was given, for the analyses.")
 ]
