@@ -7,7 +7,7 @@ apt = dpkg -s $(filter-out --%,$(1)) >/dev/null 2>&1 || { $(SUDO) apt-get update
   && $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $(1); }
 
 .PHONY: setup demo test lint packages
-setup: .venv/installed build/harness
+setup: .venv/installed .venv/hil-linked build/harness
 
 .venv/installed: pyproject.toml
 	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || { $(call apt,python3 python3-venv); }
@@ -15,6 +15,11 @@ setup: .venv/installed build/harness
 	  || { echo "chamber needs Python 3.11 or later: make PYTHON=python3.11 ..."; exit 1; }
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@touch $@
+
+# hil is not in the wheel. This lets `python -m hil` run from any folder.
+.venv/hil-linked: | .venv/installed
+	pwd > "$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')/hil.pth"
 	@touch $@
 
 packages:

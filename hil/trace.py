@@ -3,10 +3,15 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from chamber.errors import InputError
+
 
 class Trace:
     def __init__(self, path: Path, levels: Mapping[str, bool]) -> None:
-        self._file = path.open("w", encoding="ascii")
+        try:
+            self._file = path.open("w", encoding="ascii")
+        except OSError as error:
+            raise InputError(f"{path}: cannot be written: {error.strerror}") from None
         self._codes = {name: chr(ord("a") + n) for n, name in enumerate(levels)}
         self._levels = dict(levels)
         self._written_ns: int | None = None
