@@ -1,7 +1,6 @@
 """Sessions in other people's formats."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import partial
 from importlib.util import find_spec
@@ -10,6 +9,7 @@ from typing import NamedTuple
 
 from chamber.analysis.dataset import Dataset
 from chamber.errors import InputError
+from chamber.files import replacing
 from chamber.record.folder import Recording
 from chamber.workers import workers
 
@@ -35,16 +35,6 @@ def _make_room(paths: Sequence[Path], force: bool) -> None:
     paths[0].parent.mkdir(parents=True, exist_ok=True)
 
 
-@contextmanager
-def _whole(path: Path) -> Iterator[Path]:
-    unfinished = path.with_name(f".partial.{path.name}")
-    try:
-        yield unfinished
-        unfinished.replace(path)
-    finally:
-        unfinished.unlink(missing_ok=True)
-
-
 def export_csv(recordings: Sequence[Recording], out: Path, force: bool) -> Iterable[Path]:
     data, paths = Dataset(recordings), [out / f"{name}.csv" for name in TABLES]
     _make_room(paths, force)
@@ -52,7 +42,7 @@ def export_csv(recordings: Sequence[Recording], out: Path, force: bool) -> Itera
         table = getattr(data, name)
         # Without the byte order mark, Excel misreads every letter beyond ASCII.
         with (
-            _whole(path) as unfinished,
+            replacing(path) as unfinished,
             unfinished.open("w", encoding="utf-8-sig", newline="") as file,
         ):
             table.write_csv(file)
@@ -62,7 +52,7 @@ def export_csv(recordings: Sequence[Recording], out: Path, force: bool) -> Itera
 def _nwb_file(animal: Animal, recording: Recording, path: Path) -> Path:
     from chamber.analysis.nwb import write_nwb
 
-    with _whole(path) as unfinished:
+    with replacing(path, ".nwb") as unfinished:
         write_nwb(recording, unfinished, *animal)
     return path
 

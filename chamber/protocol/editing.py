@@ -11,6 +11,7 @@ from pathlib import Path
 import yaml
 
 from chamber.errors import InputError
+from chamber.files import replacing, write_synced
 from chamber.protocol import document
 from chamber.protocol.fields import plain
 
@@ -71,13 +72,6 @@ def update(path: Path, seen: document.Map, values: Mapping[str, str], after: str
     if not os.access(target, os.W_OK):
         raise InputError(f"{path}: it is read-only, and is left as it is")
     content = edited(source, values, after, str(path))
-    partial = target.with_name(f".{target.name}.partial")
-    try:
-        with partial.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
+    with replacing(target) as partial:
+        write_synced(partial, content)
         shutil.copymode(target, partial)
-        partial.replace(target)
-    finally:
-        partial.unlink(missing_ok=True)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from chamber.errors import InputError
 from chamber.events import COLUMNS, EVENTS, Row
+from chamber.files import replacing, write_synced
 from chamber.record.header import Header, read_header
 
 HEADER = "session.json"
@@ -34,12 +35,8 @@ def next_entry(subject_folder: Path, *words: str) -> Path:
 
 def write_whole(path: Path, text: str) -> None:
     """The file is on the disk, whole, or is not there at all."""
-    partial = path.with_name(f".{path.name}.partial")
-    with partial.open("w", encoding="utf-8", newline="") as file:
-        file.write(text)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
+    with replacing(path) as partial:
+        write_synced(partial, text.encode())
 
 
 def sync_names(folder: Path) -> None:
