@@ -175,7 +175,7 @@ class Box:
         instant, the first wins. Each note is logged if the watch lasts as long as its time.
         """
         watches = self._scheduler.watches
-        follows, ahead = start_us is None, len(watches.queue)
+        follows, ahead = start_us is None, sum([watch.of_task for watch in watches.queue])
         if not 1 <= len(rules) <= MAX_RULES:
             raise ValueError(f"a watch takes 1 to {MAX_RULES} rules")
         if ahead > follows:

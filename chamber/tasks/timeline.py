@@ -71,15 +71,17 @@ class Timeline:
         return self._numbers
 
     def has_room_for(self, trains: int) -> bool:
-        """With nothing else on the board, waiting would make no more room."""
+        """Whether the caps are sure to allow these, beside those on the board."""
         if not trains:
             return True
-        ahead = sum(self.trains_ahead.values())
-        return self._trains_allowed(self.now_us) >= (ahead + trains if ahead else 1)
+        return self._trains_allowed(self.now_us) >= sum(self.trains_ahead.values()) + trains
+
+    def would_hold_back(self, trains: int, is_node: bool) -> bool:
+        behind = self._held and is_node and self._holds_a_node()
+        return bool(behind) or not self.has_room_for(trains)
 
     def send(self, number: int, command: TimedStep | Node, trains: int) -> None:
-        behind = self._held and type(command) is Node and self._holds_a_node()
-        if behind or not self.has_room_for(trains):
+        if self.would_hold_back(trains, type(command) is Node):
             self._held[number] = command, trains
             return
         if trains:

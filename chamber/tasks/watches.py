@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from chamber.hardware.board import CANCEL, Arc, Entered, Left, Node
-from chamber.tasks.actions import Actions, Mark, Rule
+from chamber.tasks.actions import Actions, Mark, Rule, after
 from chamber.tasks.compiler import CompiledActions
 from chamber.tasks.timeline import Timeline
 from chamber.units import NEVER
@@ -29,6 +29,8 @@ class PlannedWatch:
     opening: Actions
     notes: list[tuple[int, Mark]]
     """Rows for when the watch has run this long, last first."""
+    of_task: bool = True
+    """If not, it only does the opening of the watch that follows it."""
     opened_us: int | None = None
     elapsed_us: int = 0
     outcome: Outcome | None = None
@@ -49,8 +51,6 @@ class Watches:
 
     def add(self, watch: PlannedWatch) -> None:
         timeline, compiler = self._timeline, self._timeline.compiler
-        if watch.follows and not self.queue:
-            watch.start_us, watch.follows = self.last_end_us + watch.start_us, False
         watch.compiled = compiled = [compiler.compile(rule.actions) for rule in watch.rules]
         arcs = tuple(
             [
@@ -60,16 +60,29 @@ class Watches:
                 )
             ]
         )
-        compiled.append(compiler.compile(watch.opening))
-        opening = compiled[-1].effect
+        opening = compiler.compile(watch.opening)
+        rule_trains = any(arc.effect.train for arc in arcs)
+        if opening.effect.train and rule_trains and timeline.would_hold_back(2, is_node=True):
+            self._add_in_two_parts(watch)
+            return
+        compiled.append(opening)
+        if watch.follows and not self.queue:
+            watch.start_us, watch.follows = self.last_end_us + watch.start_us, False
         watch.number = timeline.next_number()
         watch.due_us = NEVER if watch.follows else max(0, watch.start_us + timeline.paused_us)
         self.queue.append(watch)
         start_us = watch.start_us if watch.follows else watch.due_us
-        node = Node(self._node_id, 0, start_us, watch.follows, opening, arcs, number=watch.number)
+        effect = opening.effect
+        node = Node(self._node_id, 0, start_us, watch.follows, effect, arcs, number=watch.number)
         self._node_id += 1
-        trains = bool(opening.train) + any(arc.effect.train for arc in arcs)
-        timeline.send(watch.number, node, trains)
+        timeline.send(watch.number, node, bool(effect.train) + rule_trains)
+
+    def _add_in_two_parts(self, watch: PlannedWatch) -> None:
+        """The opening's train may be the last that a cap allows, so the rules must wait for it."""
+        start_us, follows, opening = watch.start_us, watch.follows, watch.opening
+        self.add(PlannedWatch((after(0),), start_us, follows, opening, [], of_task=False))
+        watch.start_us, watch.follows, watch.opening = 0, True, ()
+        self.add(watch)
 
     def write_notes(self, now_us: int) -> None:
         self.next_note_us, recorder = NEVER, self._timeline.recorder

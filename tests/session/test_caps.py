@@ -39,6 +39,7 @@ schedule: hold
 price: 1 s
 duration: 1 h
 """
+ONE_PULSE = "train: {duration: 2 ms, pulse: 100 us, frequency: 100 Hz}\n"
 
 
 def tapping(every_s, until_s):
@@ -119,10 +120,44 @@ def test_trains_quicker_than_the_host_can_stop_do_not_pass_a_cap(tmp_path_factor
         "    if len(ahead) == 4:\n"
         "        await ahead.pop(0)\n"
     )
-    train = "train: {duration: 2 ms, pulse: 100 us, frequency: 100 Hz}\n"
     stop = f", rewards: {most}" if cap == "rewards" else ""
-    ran = run(folder, body, train=train, stop=stop, subject=rat_with(folder, line))
+    ran = run(folder, body, train=ONE_PULSE, stop=stop, subject=rat_with(folder, line))
     assert ran.times("train") == [n * 5000 / S for n in range(1, most + 1)]
+
+
+TWO_TRAINS = """\
+rule = after(5000).then(stimulate(train))
+running = box.watch(rule, start_us=5000, opening=(stimulate(train),))
+for _ in range(9):
+    queued = box.watch(rule, gap_us=5000, opening=(stimulate(train),))
+    await running
+    running = queued
+"""
+
+
+@pytest.mark.parametrize("most", range(1, 6))
+@pytest.mark.parametrize("cap", ["max_charge", "max_trains_a_minute", "max_stimulation_a_minute"])
+def test_a_watch_with_a_train_in_its_opening_and_in_a_rule_does_not_pass_a_cap(tmp_path, cap, most):
+    """A train is 0.04 uC and 2 ms."""
+    value = {"max_charge": f"{most * 0.04:.2f} uC", "max_stimulation_a_minute": f"{most * 2} ms"}
+    subject = rat_with(tmp_path, f"{cap}: {value.get(cap, most)}")
+    ran = run(tmp_path, TWO_TRAINS, train=ONE_PULSE, subject=subject)
+    assert len(ran.all("train")) == most
+    assert ran.times("alarm") == ran.times("train")[-1:]
+
+
+def test_a_watch_goes_on_if_the_train_of_its_opening_did_not_reach_the_cap(tmp_path):
+    """Two trains of 500 ms would pass the cap, but the first lasts only 100 ms."""
+    body = (
+        "prime = stimulate(replace(train, duration_us=100_000), 'prime')\n"
+        "rule = after(1_000_000).then(stimulate(train))\n"
+        "outcome = await box.watch(rule, start_us=1_000_000, opening=(prime,))\n"
+        "box.log('met', rule=outcome.rule)\n"
+    )
+    ran = run(tmp_path, body, subject=rat_with(tmp_path, "max_stimulation_a_minute: 400 ms"))
+    assert ran.times("late") == [1.007]
+    assert ran.times("train") == [1, 2.007]
+    assert ran.times("met", rule=0) == [2.007]
 
 
 def test_a_stuck_lever_pauses_triads_after_three_whole_trials(tmp_path):
