@@ -3,18 +3,17 @@
 import contextlib
 import os
 import time
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from inspect import Signature, signature
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
-from chamber.cli import console
+from chamber.cli import console, session_commands
 from chamber.cli import options as opt
-from chamber.cli.simulate import simulate_sessions
 from chamber.sim.catalogue import load_rat
 from chamber.study.prepare import load_inputs, new_seed
 from chamber.study.wiring import in_use
@@ -52,38 +51,33 @@ def _numbered(path: Path | None) -> Iterator[Path | None]:
         yield path and path.with_stem(f"{path.stem}-{number}")
 
 
+def _with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Replace its `**shared` with the parameters of `chamber simulate`."""
+    shared, own = (signature(each).parameters for each in (session_commands.simulate, command))
+    parameters = [each for name, each in (shared | own).items() if name != "shared"]
+    command.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    return command
+
+
 @app.command()
+@_with_shared_options
 def simulate(
-    protocol: opt.Protocol,
-    subject: opt.Subject = None,
-    rig: opt.Rig = None,
-    rat: opt.Rat = None,
-    seed: opt.Seed = None,
-    sessions: opt.Sessions = 1,
-    duration: opt.For = None,
-    assignments: opt.Set = None,
-    data: opt.Data = opt.DATA,
-    weight: opt.Weight = None,
+    context: typer.Context,
     board: FittingChip = None,
     trace: TracePath = None,
     emulator: Emulator = None,
+    **shared: Any,
 ) -> None:
     """As `chamber simulate`, but on the firmware, in lock-step.
 
     Example: python -m hil simulate triads --for "2 min" --trace pins.vcd
     """
     _choose(emulator)
-    inputs, traces = load_inputs(protocol, subject, rig, assignments or ()), _numbered(trace)
-    status = simulate_sessions(
-        replace(inputs, weight_g=opt.weight_g(weight)),
-        rat,
-        seed,
-        sessions,
-        opt.time_limit(duration),
-        data,
-        lambda inputs, header, rat: emulated_board(inputs, header, rat, next(traces), board),
+    traces = _numbered(trace)
+    context.obj = lambda inputs, header, rat: emulated_board(
+        inputs, header, rat, next(traces), board
     )
-    raise typer.Exit(status)
+    session_commands.simulate(context, **shared)
 
 
 @app.command()

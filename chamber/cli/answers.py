@@ -9,6 +9,7 @@ from collections import deque
 from chamber.cli.console import say
 from chamber.cli.dialogue import read_line
 from chamber.errors import InputError
+from chamber.room.controls import LiveControls
 from chamber.room.live_session import LiveSession
 from chamber.room.prompts import Prompts, asks_for_injection, prompt_text
 from chamber.room.room import Room
@@ -68,6 +69,6 @@ class TypedAnswers:
         for words, live in choices.items():
             start = f"(?:done {re.escape(live.request.box)}|{re.escape(words)})"
             if match := re.fullmatch(f"{start}(?: (.*))?", line, re.IGNORECASE):
-                return live.answer(shown[live], match[1] or "")
+                return LiveControls(live).answer(shown[live], match[1] or "")
         advice = f"type {' or '.join(choices)}" if choices else "no box is waiting for you"
         raise InputError(f"Nothing was done: {advice}.")

@@ -46,7 +46,7 @@ def phase(
 
     Example: chamber phase probability-study --subject DE15.yaml --to next
     """
-    from chamber.protocol.plan import StudyProgress
+    from chamber.protocol.study_progress import StudyProgress
     from chamber.record.archive import Archive
     from chamber.study.data_folder import data_folder
     from chamber.study.history import History

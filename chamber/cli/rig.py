@@ -106,20 +106,21 @@ def test(
     from chamber.cli.dialogue import ask, converse
     from chamber.config.rig import load_rig
     from chamber.errors import InputError
-    from chamber.rig import selftest
+    from chamber.rig import calibration, selftest
     from chamber.rig.loopback import loopback as time_the_board
+    from chamber.rig.operator import Operator
     from chamber.rig.state import state_path
 
     if calibrate and loopback:
         raise InputError("give --calibrate or --loopback, not both")
-    file, operator = load_rig(rig), selftest.Operator(console.say, ask)
+    file, operator = load_rig(rig), Operator(console.say, ask)
     if protocol:
         from chamber.study.prepare import with_directions
 
         file = with_directions(file, protocol)
     if calibrate:
         kind, stimulus = file.rig.stimulator.model_dump()["kind"], file.rig.stimulator.stimulus
-        if measured := converse(selftest.calibrate(file, operator)):
+        if measured := converse(calibration.calibrate(file, operator)):
             console.say(f"\nFor {rig}:\n\nstimulator:\n  kind: {kind}\n  calibration:")
         for code, strength in measured.items():
             console.say(f"    - {{code: {code}, {stimulus.name}: {stimulus.words(strength)}}}")

@@ -11,6 +11,7 @@ from chamber.errors import InputError
 
 
 def simulate(
+    context: typer.Context,
     protocol: opt.Protocol,
     subject: opt.Subject = None,
     rig: opt.Rig = None,
@@ -28,13 +29,16 @@ def simulate(
     Example: chamber simulate triads --seed 1 --for "2 h"
     """
     from chamber.cli.simulate import simulate_sessions
+    from chamber.experiments.simulation import virtual_board
     from chamber.study.data_folder import data_folder
     from chamber.study.prepare import load_inputs
 
     inputs = load_inputs(protocol, subject, rig, assignments or ())
     inputs = replace(inputs, drug=drug, weight_g=opt.weight_g(weight))
     data = data_folder(data, [(inputs, "simulated")])
-    raise typer.Exit(simulate_sessions(inputs, rat, seed, sessions, opt.time_limit(duration), data))
+    board = context.obj or virtual_board  # `python -m hil simulate` brings its own
+    for_us = opt.time_limit(duration)
+    raise typer.Exit(simulate_sessions(inputs, rat, seed, sessions, for_us, data, board))
 
 
 def run(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from chamber.cli.console import say, stop_signals
 from chamber.cli.summary import say_what_is_next, summarise
-from chamber.experiments.simulation import BoardMaker, days, virtual_board
+from chamber.experiments.simulation import BoardMaker, days
 from chamber.progress import doing
 from chamber.room.prompts import StandIn
 from chamber.session.session import Session
@@ -34,7 +34,7 @@ def simulate_sessions(
     count: int,
     for_us: int | None,
     data: Path,
-    make_board: BoardMaker = virtual_board,
+    make_board: BoardMaker,
 ) -> int:
     first_seed, done = new_seed() if seed is None else seed, 0
     seeds = range(first_seed, first_seed + count)

@@ -22,7 +22,9 @@ from chamber.config.limits import (
     SafePulse,
 )
 from chamber.hardware.board import MAX_REWARDS
-from chamber.protocol.plan import Feed, Plan, Reward, StudyProgress, Table
+from chamber.protocol.plan import Plan, Table
+from chamber.protocol.rewards import Feed, Reward
+from chamber.protocol.study_progress import StudyProgress
 from chamber.stimulation import STIMULI, StimulusKind, Train
 from chamber.units import MS, SECOND
 

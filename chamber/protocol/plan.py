@@ -1,58 +1,23 @@
 """A resolved protocol: plain numbers, as a task runs them and session.json stores them."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
 from math import inf
 from typing import TYPE_CHECKING, Self
 
 from chamber.config.channels import Channels
 from chamber.protocol.dose import Dose
+from chamber.protocol.rewards import Feed, Reward
+from chamber.protocol.study_progress import PartDone, StudyProgress
 from chamber.stimulation import Train
-from chamber.tasks.actions import (
-    Action,
-    Stimulate,
-    feed,
-)
+from chamber.tasks.actions import feed
 from chamber.tasks.box import Box
-from chamber.units import clock, duration, number
+from chamber.units import clock, duration
 
 if TYPE_CHECKING:
     from chamber.protocol.kinds.states.quantities import Kind
     from chamber.protocol.kinds.states.tally import Tally
 
 _NO_PARAMETERS = "only a state task's parameters can be changed while it runs"
-
-
-@dataclass(frozen=True)
-class Feed:
-    """A pulse on the feeder output."""
-
-    feeder_us: int
-
-    @property
-    def occupies_us(self) -> int:
-        return self.feeder_us
-
-
-Reward = Train | Feed
-
-
-def delivery(reward: Reward, own_current: bool = False) -> Action:
-    """A rule with a dose waits for the feeder's rest, so that no reward is lost to it."""
-    if isinstance(reward, Feed):
-        return feed(reward.feeder_us)._replace(waits=True)
-    return Stimulate(reward, "reward", own_current)
-
-
-def strongest_first(rewards: Iterable[Reward]) -> list[Reward]:
-    """The first gives the session its current, so that lowering that lowers every train above."""
-    return sorted(rewards, key=lambda each: -each.strength if isinstance(each, Train) else 0)
-
-
-def reward_words(reward: Reward) -> str:
-    if isinstance(reward, Feed):
-        return f"feeder {duration(reward.feeder_us)}"
-    return f"{number(reward.frequency_hz)} Hz, {reward.pulses} pulses"
 
 
 def time_range(shortest_us: float, longest_us: float) -> str:
@@ -63,55 +28,6 @@ def time_range(shortest_us: float, longest_us: float) -> str:
 
 Table = dict[str, list[str]]
 """The cells of each column, by its heading."""
-
-
-@dataclass(frozen=True)
-class StudyProgress:
-    """Where a subject stands in a study."""
-
-    phase: int = 1
-    sessions: float = 0
-    """Done in this phase, as are `surveys`."""
-    surveys: int = 0
-    survey: int = 1
-    owed: tuple[int, ...] = ()
-    """The test trials that this survey still lacks, as indices into the plan's `tests`."""
-    survey_size: int = 0
-    trial_list: str = ""
-    """A digest of those `tests`."""
-    last_vi_us: tuple[int, int] | None = None
-    kept: dict[str, object] = field(default_factory=dict)
-    """The last value of each variable of the study's state tasks, as the log shows it."""
-    summaries: tuple[dict[str, float], ...] = ()
-    """Of the latest sessions that counted in this phase, oldest first. No value is missing."""
-
-    def after_test(self, test: int) -> "StudyProgress":
-        """Return the progress once this test trial is complete. The last one ends the survey."""
-        if owed := tuple(index for index in self.owed if index != test):
-            return replace(self, owed=owed)
-        every_test = tuple(range(self.survey_size))
-        return replace(self, surveys=self.surveys + 1, survey=self.survey + 1, owed=every_test)
-
-
-@dataclass
-class PartDone:
-    """How far a session had come when it was interrupted."""
-
-    lasted_us: int = 0
-    running_us: int = 0
-    """Without pauses and faults."""
-    trials: int = 0
-    surveys: int = 0
-    rewards: int = 0
-    earned: int = 0
-    """With the rewards that were withheld."""
-    amount: float = 0
-    """Of charge or energy."""
-    variables: dict[str, object] = field(default_factory=dict)
-    parameters: dict[str, str] = field(default_factory=dict)
-    """The operator's changes."""
-    since_injection_us: int | None = None
-    """Until now, by the computer's clock."""
 
 
 class Task:

@@ -14,7 +14,8 @@ from chamber.config.document import read_bytes
 from chamber.errors import InputError
 from chamber.events import Origin
 from chamber.protocol.kinds import KINDS
-from chamber.protocol.plan import Plan, StudyProgress
+from chamber.protocol.plan import Plan
+from chamber.protocol.study_progress import StudyProgress
 from chamber.record.settings import Settings
 from chamber.stimulation import ELECTRICAL, Stimulus
 

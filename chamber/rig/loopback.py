@@ -23,8 +23,9 @@ from chamber.hardware.board import (
 )
 from chamber.hardware.ports import Ports
 from chamber.rig.apparatus import ports_of
+from chamber.rig.clock import check_clock
 from chamber.rig.manual_board import opened
-from chamber.rig.selftest import NO_ANIMAL, Operator, check_clock
+from chamber.rig.operator import NO_ANIMAL, Operator
 from chamber.rig.state import RigCheck, SelfTest, store
 from chamber.stimulation import Train
 from chamber.units import MS, SECOND, duration
@@ -165,18 +166,18 @@ async def loopback(file: RigFile, operator: Operator, ports: Ports | None = None
     if file.rig.board not in ("uno", "mega"):
         raise InputError(f"{file.where('board')}: --loopback needs an uno or a mega")
     rig, test = loopback_rig(file.rig), SelfTest()
-    answer = await operator.ask(
+    question = (
         f"This test gives pulses. Take every wire but USB off the board of {rig.name}, then join "
         f"{_jumper(rig, OUTPUT)}, and {_jumper(rig, PULSE)}. "
         f"Type '{NO_ANIMAL}' to confirm that none is connected:"
     )
-    if answer.strip().lower() != NO_ANIMAL:
+    if not await operator.types(NO_ANIMAL, question):
         raise InputError(f"nothing was tested: the answer was not '{NO_ANIMAL}'")
     ports = ports or ports_of(rig)
     try:
         await _Loop(Setup(rig, rig.limits.frequency_hz), ports, test).run()
         if all(check.result == "passed" for check in test.checks):
-            await check_clock(replace(file, rig=rig), operator, test, ports)
+            await check_clock(replace(file, rig=rig), operator.say, test, ports)
         test.finished = True
     finally:
         if test.checks:

@@ -1,19 +1,51 @@
 """A board worked by hand, outside any session."""
 
 import asyncio
+import math
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from itertools import count
 from typing import Any, TypeVar
 
+from chamber.config.rig import Rig
 from chamber.errors import Fault
 from chamber.hardware.board import LEAD_US, Board, Done, Edge, Effect, Input, TimedStep
-from chamber.units import MS
+from chamber.record.settings import Settings
+from chamber.stimulation import Train
+from chamber.units import MINUTE, MS, SECOND
 
 AHEAD_US = 100 * MS
 REPEAT_AFTER_US = 500 * MS
 
 T = TypeVar("T")
+
+
+def manual_settings(rig: Rig, most: float) -> Settings:
+    """Return settings that allow all that the rig does, up to this current or power."""
+    limits = rig.limits
+    return Settings(
+        limit_us=None,
+        current_ua=0,
+        max_current_ua=0,
+        max_frequency_hz=limits.frequency_hz,
+        max_pulse_us=limits.pulse_us,
+        max_train_us=limits.train_us,
+        # These caps protect an animal, and only a session applies them.
+        max_trains_a_minute=MINUTE // REPEAT_AFTER_US,
+        max_charge_uc=0,
+        channels=rig.channels,
+    ).giving(rig.stimulator.stimulus, most, most, math.inf)
+
+
+def manual_train(rig: Rig, frequency_hz: float, strength: float) -> Train:
+    """Return a usual train, made to fit the rig's limits."""
+    limits, stimulus, gap_us = rig.limits, rig.stimulator.stimulus, rig.stimulator.phase_gap_us
+    frequency_hz, phases = min(frequency_hz, limits.frequency_hz), 1 if gap_us is None else 2
+    within_duty_us = int((limits.duty_cycle or 1) * SECOND / frequency_hz / phases)
+    pulse_us = min(stimulus.usual_pulse_us, limits.pulse_us, within_duty_us)
+    train = Train(frequency_hz, 0, pulse_us, min(500 * MS, limits.train_us))
+    return replace(train, biphasic=phases == 2, gap_us=gap_us or 0, **stimulus.keyed(strength))
 
 
 class ManualBoard:

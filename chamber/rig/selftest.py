@@ -1,30 +1,23 @@
-"""The guided test of a box, and the calibration of an analog stimulator."""
+"""The guided test of a box."""
 
-import math
 from collections import Counter
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
 
-from chamber.config.fields import Current, Power, option
-from chamber.config.rig import Rig, RigFile
-from chamber.config.stimulators.dac import DAC_TOP, DacDriven
+from chamber.config.rig import RigFile
 from chamber.config.wires import LINES
-from chamber.errors import InputError
 from chamber.events import LEVER_INPUTS, LEVERS, Row
-from chamber.hardware.arduino.clock import MOST_ERROR, Untrusted, describe
 from chamber.hardware.board import Board, Effect, OutputPulse
 from chamber.hardware.ports import Ports
-from chamber.record.settings import Settings
 from chamber.rig.apparatus import make_board
-from chamber.rig.calibration import has_own_clock, measure_clock
-from chamber.rig.manual_board import REPEAT_AFTER_US, ManualBoard, run_manually
+from chamber.rig.clock import check_clock
+from chamber.rig.manual_board import ManualBoard, manual_settings, manual_train, run_manually
+from chamber.rig.operator import NO_ANIMAL, Operator, parse_strength, parse_yes
 from chamber.rig.state import RigCheck, SelfTest, read_state, store
-from chamber.stimulation import OPTICAL, Stimulus, Train, pulse_words
-from chamber.units import MINUTE, MS, SECOND, duration, number
+from chamber.stimulation import Train, pulse_words
+from chamber.units import MS, SECOND, duration, number
 
-NO_ANIMAL = "no animal"
 FEED = "feed"
 AGAIN = "again"
 FEEDER_US = 50 * MS
@@ -40,47 +33,8 @@ LIGHTS = {"house": "house light", "cue_left": "left cue light", "cue_right": "ri
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Operator:
-    say: Callable[[str], None]
-    ask: Callable[[str], Awaitable[str]]
-
-    async def until_valid(self, question: str, parse: Callable[[str], T]) -> T:
-        while True:
-            try:
-                return parse((await self.ask(question)).strip())
-            except (ValueError, InputError) as error:
-                self.say(str(error))
-
-    async def agrees(self, question: str) -> bool:
-        return await self.until_valid(f"{question} [y/n]", _yes)
-
-    async def has_no_animal(self, stimulus: Stimulus) -> bool:
-        """Ask for whole words, because a y could be left over from the previous question."""
-        prepare = "Connect a dummy load in place of the electrode"
-        if stimulus == OPTICAL:
-            prepare = "Protect your eyes, point the fibre at a light sensor"
-        answer = await self.ask(
-            f"Trains come next. {prepare}, and type "
-            f"'{NO_ANIMAL}' to confirm that none is connected (anything else skips them):"
-        )
-        return answer.strip().lower() == NO_ANIMAL
-
-
-def _yes(answer: str) -> bool:
-    if answer.lower() not in ("y", "yes", "n", "no"):
-        raise ValueError("answer y or n")
-    return answer.lower().startswith("y")
-
-
 def _yes_or_again(answer: str) -> bool | None:
-    return None if answer.lower() == AGAIN else _yes(answer)
-
-
-def _strength(stimulus: Stimulus, answer: str) -> float:
-    bare = answer.replace(".", "", 1).isdecimal()
-    kind = Power if stimulus == OPTICAL else Current
-    return float(option(kind, f"{answer} {stimulus.unit}" if bare else answer, stimulus.name))
+    return None if answer.lower() == AGAIN else parse_yes(answer)
 
 
 def _input_words(name: str) -> str:
@@ -93,31 +47,6 @@ def _pulses(train: Train) -> str:
         pulses = f"{pulse_words(train.pulse_us, True, train.gap_us)} of"
     strength = train.stimulus.words(train.strength)
     return f"{train.pulses} {pulses} {strength} at {number(train.frequency_hz)} Hz"
-
-
-def _settings(rig: Rig, most: float) -> Settings:
-    limits = rig.limits
-    return Settings(
-        limit_us=None,
-        current_ua=0,
-        max_current_ua=0,
-        max_frequency_hz=limits.frequency_hz,
-        max_pulse_us=limits.pulse_us,
-        max_train_us=limits.train_us,
-        # These caps protect an animal, and only a session applies them.
-        max_trains_a_minute=MINUTE // REPEAT_AFTER_US,
-        max_charge_uc=0,
-        channels=rig.channels,
-    ).giving(rig.stimulator.stimulus, most, most, math.inf)
-
-
-def _train(rig: Rig, frequency_hz: float, strength: float) -> Train:
-    limits, stimulus, gap_us = rig.limits, rig.stimulator.stimulus, rig.stimulator.phase_gap_us
-    frequency_hz, phases = min(frequency_hz, limits.frequency_hz), 1 if gap_us is None else 2
-    within_duty_us = int((limits.duty_cycle or 1) * SECOND / frequency_hz / phases)
-    pulse_us = min(stimulus.usual_pulse_us, limits.pulse_us, within_duty_us)
-    train = Train(frequency_hz, 0, pulse_us, min(500 * MS, limits.train_us))
-    return replace(train, biphasic=phases == 2, gap_us=gap_us or 0, **stimulus.keyed(strength))
 
 
 class _Guide:
@@ -154,8 +83,8 @@ class _Guide:
     def _note(self, name: str, passed: bool, detail: str = "") -> None:
         self._test.checks.append(RigCheck.of(name, passed, detail=detail))
 
-    def _skip(self, name: str) -> None:
-        self._test.checks.append(RigCheck(name=name, result="skipped"))
+    def _skip(self, name: str, why: str = "") -> None:
+        self._test.checks.append(RigCheck(name=name, result="skipped", detail=why))
 
     async def _see(self, name: str, effect: Effect, question: str) -> None:
         await self._manual.do(effect)
@@ -221,7 +150,7 @@ class _Guide:
                 f"Switching the {output} gives {SWITCHINGS} doses. Catch them or empty it, and "
                 f"type '{FEED}' (anything else skips it):"
             )
-            if (await operator.ask(question)).strip().lower() != FEED:
+            if not await operator.types(FEED, question):
                 outputs.remove(output)
                 self._skip(f"noise from {output}")
         await self._manual.wait(200 * MS)
@@ -232,8 +161,8 @@ class _Guide:
             await self._switch(output)
 
     def _trains_at(self, answer: str) -> list[Train]:
-        strength = _strength(self._rig.stimulator.stimulus, answer)
-        trains = [_train(self._rig, hz, strength) for hz in FREQUENCIES_HZ]
+        strength = parse_strength(self._rig.stimulator.stimulus, answer)
+        trains = [manual_train(self._rig, hz, strength) for hz in FREQUENCIES_HZ]
         for train in trains:
             self._rig.stimulator.check(self._file.ceiling.train(train))
         return trains
@@ -292,7 +221,7 @@ class _Guide:
             f"Next come pulses on {', '.join(harmful)}. Type '{NO_ANIMAL}' to confirm that none is "
             "in the box or on a line (anything else skips them):"
         )
-        if harmful and (await self._operator.ask(question)).strip().lower() != NO_ANIMAL:
+        if harmful and not await self._operator.types(NO_ANIMAL, question):
             doses = [name for name in doses if name not in harmful]
             for name in harmful:
                 self._skip(name)
@@ -317,7 +246,7 @@ class _Guide:
         for name, wire in wiring.items():
             if not wire.direction:
                 why = "its direction is not known: add `is` to the rig file, or give --protocol"
-                self._test.checks.append(RigCheck(name=name, result="skipped", detail=why))
+                self._skip(name, why)
         for line in ("sync", "ttl"):
             if line in wiring:
                 asking = self._operator.agrees(f"Are pulses arriving on the {line} line?")
@@ -331,30 +260,13 @@ class _Guide:
             await self._stimulator()
 
 
-async def check_clock(
-    rig_file: RigFile, operator: Operator, test: SelfTest, ports: Ports | None
-) -> float:
-    """Measure the clock, record the check, and return the clock factor to use."""
-    if not has_own_clock(rig_file.rig):
-        return 1
-    try:
-        factor = await measure_clock(rig_file, operator.say, ports)
-    except Untrusted as refusal:
-        test.checks.append(RigCheck.of("clock", False, detail=str(refusal)))
-        stored = read_state(rig_file).clock
-        return stored.factor if stored else 1
-    allowed = f"under {MOST_ERROR:.0%} off"
-    test.checks.append(RigCheck.of("clock", True, measured=describe(factor), allowed=allowed))
-    return factor
-
-
 async def self_test(rig_file: RigFile, operator: Operator, ports: Ports | None = None) -> SelfTest:
     """Run the guided test. Store even an unfinished one, so an old pass cannot hide a failure."""
     read_state(rig_file)  # a damaged file is refused before the operator's work, not after it
     most = rig_file.rig.limits.strength(rig_file.rig.stimulator.stimulus)
-    test, settings = SelfTest(), _settings(rig_file.rig, most)
+    test, settings = SelfTest(), manual_settings(rig_file.rig, most)
     try:
-        factor = await check_clock(rig_file, operator, test, ports)
+        factor = await check_clock(rig_file, operator.say, test, ports)
         board = partial(make_board, rig_file.rig, settings, factor, ports)
         await _Guide(rig_file, operator, board, test).run()
         test.finished = True
@@ -362,34 +274,3 @@ async def self_test(rig_file: RigFile, operator: Operator, ports: Ports | None =
         if test.checks:
             store(rig_file, test=test)
     return test
-
-
-def _code(answer: str) -> int | None:
-    if answer and not (answer.isdecimal() and 1 <= int(answer) <= DAC_TOP):
-        raise ValueError(f"a code is a whole number from 1 to {DAC_TOP}")
-    return int(answer) if answer else None
-
-
-async def calibrate(
-    rig_file: RigFile, operator: Operator, ports: Ports | None = None
-) -> dict[int, float]:
-    """Give trains at the DAC codes that the operator names. Return what each measured."""
-    if not isinstance(stimulator := rig_file.rig.stimulator, DacDriven):
-        raise InputError(f"{rig_file.path}: only an analog stimulator has a calibration")
-    if not await operator.has_no_animal(stimulus := stimulator.stimulus):
-        load = "a light sensor" if stimulus == OPTICAL else "a dummy load"
-        raise InputError(f"a calibration needs {load}")
-    raw = rig_file.rig.model_copy(update={"stimulator": stimulator.uncalibrated()})
-    train = _train(raw, FREQUENCIES_HZ[0], 1)
-    operator.say(f"The rig's {stimulus.name} limit cannot be applied to a bare code, so start low.")
-
-    async def work(manual: ManualBoard) -> dict[int, float]:
-        measured: dict[int, float] = {}
-        while code := await operator.until_valid("DAC code, or Enter to finish:", _code):
-            question = f"How high are the pulses, in {stimulus.unit}?"
-            asking = operator.until_valid(question, partial(_strength, stimulus))
-            effect = Effect(train=train.with_strength(code))
-            measured[code] = await manual.repeat(effect, asking)
-        return dict(sorted(measured.items()))
-
-    return await run_manually(make_board(raw, _settings(raw, DAC_TOP), 1, ports), work)

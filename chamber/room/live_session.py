@@ -13,19 +13,17 @@ from chamber.errors import Fault, InputError
 from chamber.events import EDGES, Row, Sink, details
 from chamber.hardware.arduino.connection import PortCache
 from chamber.hardware.board import Board
-from chamber.injection import Injection
-from chamber.protocol.dose import Dose
 from chamber.protocol.plan import trains_of
 from chamber.record.archive import Archive
 from chamber.record.folder import check_name
 from chamber.record.log import LiveLog
 from chamber.record.settings import Settings
 from chamber.rig.apparatus import make_board, ports_of
-from chamber.rig.calibration import clock_factor
+from chamber.rig.clock import clock_factor
 from chamber.room.alarms import alarm_text, is_notice
 from chamber.room.claims import claim
 from chamber.room.live_stats import LiveStats
-from chamber.room.prompts import Prompts, StandIn, asks_for_injection
+from chamber.room.prompts import Prompts, StandIn
 from chamber.room.requests import SessionRequest
 from chamber.session.session import Result, Session
 from chamber.sim.catalogue import load_rat
@@ -33,12 +31,9 @@ from chamber.sim.dosing import begin_day
 from chamber.sim.virtual import PacedBoard
 from chamber.study.prepare import weighed
 from chamber.study.previous import Doubt, Previous
-from chamber.study.wiring import stimulator_misfits
-from chamber.units import MINUTE, number
+from chamber.units import MINUTE
 
-Control = Literal["pause", "resume", "train", "finish", "stop"]
 NotificationKind = Literal["row", "figures", "message", "alarm", "end"]
-MAX_NOTE = 2000
 _FREQUENT = {*EDGES, "lever_out", "lever_in", "output"}
 """These rows bring no notification."""
 
@@ -101,7 +96,7 @@ class LiveSession:
         except BaseException:
             self.release()
             raise
-        self._trains = trains_of(*self.header.plans)
+        self.trains = trains_of(*self.header.plans)
         self.stats = LiveStats(self.header)
 
     def _simulated_board(self) -> Board:
@@ -157,7 +152,7 @@ class LiveSession:
     @property
     def current_text(self) -> str:
         """The current or the power. Empty if the session has no trains."""
-        return self.settings.stimulus.words(self.stats.strength) if self._trains else ""
+        return self.settings.stimulus.words(self.stats.strength) if self.trains else ""
 
     @property
     def asks_operator(self) -> bool:
@@ -294,7 +289,8 @@ class LiveSession:
         if task and (figures := [*task.summary, *task.counts, *doses]):
             self.notify("figures", f"so far: {', '.join(figures)}", Row(row.time_us, ""))
 
-    def _post(self, event: str, **values: object) -> None:
+    def post(self, event: str, **values: object) -> None:
+        """Give the running session an input row."""
         if not self._session or self.state != "running":
             raise InputError(f"{self.request.box}: no session is running")
         self._session.board.post(event, details(**values))
@@ -303,67 +299,3 @@ class LiveSession:
         self._stopped_by = by
         if self._session:
             self._session.stop(by)
-
-    def control(self, action: Control) -> None:
-        """Send a control. If the session cannot obey, it logs a `refused` row."""
-        triggered = self.request.rig_file.rig.stimulator.triggered
-        if action == "train" and triggered and len(self._trains) > 1:
-            raise InputError(
-                "the stimulator is armed with one train, and this protocol has several"
-            )
-        if action == "stop":
-            self.stop("operator")
-        else:
-            self._post("operator", action=action)
-
-    def answer(self, prompts: Prompts, given: str = "") -> None:
-        """Answer the prompts that the operator has read, and no later ones. For an injection,
-        `given` has the drug and the dose, if they are not those of the session's label."""
-        if self.prompts != prompts:
-            raise InputError(f"{self.request.box}: nothing was done, as the prompt has changed")
-        injection = Injection()
-        try:
-            if asks_for_injection(prompts):
-                injection = Injection.from_answer(given or self.drug)
-            elif given:
-                raise ValueError("this prompt asks for no drug")
-        except ValueError as error:
-            raise InputError(f"{self.request.box}: nothing was done: {error}") from None
-        self._post("operator", action="answer", **injection.values)
-
-    def free_doses(self) -> dict[str, Dose]:
-        return self.stats.plan_now.free_doses(self.settings.channels)
-
-    def pulse(self, output: str) -> None:
-        self._post("operator", action="pulse", output=output)
-
-    def check_change(self, name: str, text: str) -> None:
-        try:
-            plan = self.stats.plan_now.changed(name, text, self.settings.channels)
-        except ValueError as error:
-            raise InputError(str(error)) from None
-        if found := stimulator_misfits([plan], self.header.protocol_name, self.request.rig_file):
-            raise InputError(*found)
-
-    def change(self, name: str, text: str) -> None:
-        self.check_change(name, text)
-        self._post("operator", action="set", name=name, value=text)
-
-    def note(self, text: str) -> None:
-        if len(text) > MAX_NOTE:
-            raise InputError(f"a note can have at most {MAX_NOTE} characters")
-        self._post("note", text=text)
-
-    def change_current(self, strength: float) -> None:
-        """Set the current or the power. With a dial, record what the operator read from it."""
-        stimulus = self.settings.stimulus
-        if self.settings.dial and not self.dial_may_turn:
-            self.control("pause")
-            raise InputError("pause before turning the dial; pausing now")
-        try:
-            self.request.inputs.subject_file.ceiling.strength(strength, stimulus)
-            for train in self._trains:
-                self.request.rig_file.rig.stimulator.check(train.with_strength(strength))
-        except ValueError as error:
-            raise InputError(str(error)) from None
-        self._post("operator", action=stimulus.name, **stimulus.keyed(number(strength)))

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from chamber.errors import InputError
 from chamber.events import Row, note_halt
-from chamber.protocol.plan import StudyProgress
+from chamber.protocol.study_progress import StudyProgress
 from chamber.record.archive import StoredSession, damage_cause, damage_message
 from chamber.record.folder import Recording
 from chamber.stimulation import STIMULI

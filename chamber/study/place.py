@@ -4,7 +4,7 @@ from pathlib import Path
 
 from chamber.errors import InputError
 from chamber.protocol.loader import Study
-from chamber.protocol.plan import StudyProgress
+from chamber.protocol.study_progress import StudyProgress
 from chamber.record.archive import Archive, StoredSession, in_time_order, report_on
 from chamber.study.history import History, protocol_key
 

@@ -8,7 +8,8 @@ from typing import Any
 
 from chamber.errors import InputError
 from chamber.events import note_halt
-from chamber.protocol.plan import PartDone, StudyProgress, strength_of, trains_of
+from chamber.protocol.plan import strength_of, trains_of
+from chamber.protocol.study_progress import PartDone, StudyProgress
 from chamber.record.archive import Archive, StoredSession, in_time_order, moment
 from chamber.record.header import Header, Segment
 from chamber.record.settings import Settings

@@ -8,7 +8,8 @@ from chamber.config.limits import Ceiling
 from chamber.errors import InputError
 from chamber.protocol.loader import Study
 from chamber.protocol.phases import Stage
-from chamber.protocol.plan import StudyProgress, strength_of
+from chamber.protocol.plan import strength_of
+from chamber.protocol.study_progress import StudyProgress
 from chamber.record.header import Segment
 from chamber.record.settings import Settings
 from chamber.units import HOUR, counted, number

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import yaml
 
-from chamber.rig.selftest import Operator
+from chamber.rig.operator import Operator
 from chamber.sim.paw import Paw
 from hil.box import EmulatedBox, reference_rig
 from hil.serve import Pacer, Socket

@@ -6,9 +6,9 @@ BRIEFLY = "simulate", "screening", "--for", "1 s"
 
 
 def test_it_runs_from_a_folder_outside_the_checkout(tmp_path):
-    done = command(*BRIEFLY, "--trace", "pins.vcd", module="hil", cwd=tmp_path)
+    done = command(*BRIEFLY, "--trace", "pins.vcd", "--drug", "saline", module="hil", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
-    assert len(sessions_in(tmp_path / "data")) == 1
+    assert [each.header.extras["drug"] for each in sessions_in(tmp_path / "data")] == ["saline"]
     assert " pulse $end" in (tmp_path / "pins.vcd").read_text(encoding="ascii")
 
 

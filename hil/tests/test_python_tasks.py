@@ -39,7 +39,7 @@ ONE_AFTER_ANOTHER = """
 def run(folder, body, for_s, meddle=None):
     write(
         folder / "own.py",
-        "from dataclasses import replace\nfrom chamber.protocol.plan import Feed, delivery\n"
+        "from dataclasses import replace\nfrom chamber.protocol.rewards import Feed, delivery\n"
         f"from chamber.tasks import *\n\nasync def task(box, train):{body}",
     )
     protocol = write(

@@ -21,9 +21,10 @@ from chamber.hardware.arduino.connection import packaged_build
 from chamber.hardware.arduino.driver import Arduino
 from chamber.hardware.arduino.setup import Setup
 from chamber.hardware.board import Effect
-from chamber.rig.calibration import clock_factor
+from chamber.rig.calibration import calibrate
+from chamber.rig.clock import clock_factor
 from chamber.rig.manual_board import run_manually
-from chamber.rig.selftest import calibrate, self_test
+from chamber.rig.selftest import self_test
 from chamber.rig.state import ClockMeasurement, read_state, state_path, store
 from chamber.sim.paw import Paw
 from chamber.stimulation import Train

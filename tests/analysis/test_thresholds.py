@@ -17,7 +17,7 @@ from chamber.analysis.thresholds.staircase import Level, levels, series_threshol
 from chamber.analysis.thresholds.table import thresholds
 from chamber.errors import InputError
 from chamber.experiments.simulation import days
-from chamber.protocol.plan import PartDone
+from chamber.protocol.study_progress import PartDone
 from chamber.room.prompts import StandIn
 from chamber.sim.catalogue import load_rat
 from chamber.sim.rat import Rat

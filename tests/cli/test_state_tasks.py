@@ -5,6 +5,7 @@ import os
 import pytest
 
 from chamber.replay.compare import replay
+from chamber.room.controls import LiveControls
 from tests.cli.operating import drive, orders, posix, rows_of, terminal
 from tests.room.days import day_of
 from tests.support import command, sessions_in, write
@@ -104,7 +105,7 @@ def test_an_answer_never_reaches_a_prompt_that_the_operator_has_not_read(tmp_pat
         await operator.see("First; Also first")
         await operator.keys("y")
         live = operator.room.started[0]
-        live.answer(live.prompts)
+        LiveControls(live).answer(live.prompts)
         await operator.until(lambda: "Third" in str(live.prompts))
         await operator.answer("done")
         await operator.see("the prompt has changed")

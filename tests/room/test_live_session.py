@@ -10,8 +10,7 @@ import pytest
 from chamber.config.pins import UNO
 from chamber.config.rig import load_rig
 from chamber.errors import Fault, InputError
-from chamber.hardware.arduino import connection
-from chamber.rig import calibration
+from chamber.hardware.arduino import clock, connection
 from chamber.rig.apparatus import make_board
 from chamber.room.hooks import Hooks
 from chamber.room.live_session import LiveSession
@@ -62,7 +61,7 @@ def test_a_first_clock_measurement_looks_where_the_board_was_seen(tmp_path, monk
         asked.append(ports.candidates()[:1])
         raise InputError("enough")
 
-    monkeypatch.setattr(calibration.clock, "measure", measure)
+    monkeypatch.setattr(clock, "measure", measure)
     opened, live = room_of(tmp_path, speed=None)
     plugged = [str(tmp_path / name) for name in ("another", "seen")]
     monkeypatch.setattr("chamber.hardware.ports.arduino_ports", plugged.copy)

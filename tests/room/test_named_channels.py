@@ -8,6 +8,7 @@ from chamber.events import Row
 from chamber.hardware.board import Mailbox
 from chamber.replay.compare import replay
 from chamber.room.alarms import alarm_text
+from chamber.room.controls import LiveControls
 from chamber.room.doses import Doses
 from chamber.room.live_stats import LiveStats
 from chamber.room.prompts import StandIn
@@ -136,4 +137,4 @@ stop: {after: 1 min}
 """,
     )
     with room_of(day_of(tmp_path, "two.yaml")) as room, pytest.raises(InputError, match="a dial"):
-        room.sessions["box1"].check_change("other", "300 uA")
+        LiveControls(room.sessions["box1"]).check_change("other", "300 uA")

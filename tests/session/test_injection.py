@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import chamber
 from chamber.errors import InputError
 from chamber.injection import Injection
-from chamber.protocol.plan import PartDone
+from chamber.protocol.study_progress import PartDone
 from chamber.replay.compare import replay
 from chamber.room.prompts import StandIn
 from chamber.sim.paw import Paw

@@ -16,7 +16,7 @@ from chamber.protocol.kinds.concurrent import Concurrent, Rates
 from chamber.protocol.kinds.script import Script
 from chamber.protocol.kinds.series import Series
 from chamber.protocol.kinds.triads import Triads
-from chamber.protocol.plan import StudyProgress
+from chamber.protocol.study_progress import StudyProgress
 from chamber.protocol.trials.plan import Interval, Schedule, Trial
 from chamber.record.header import Segment
 from chamber.record.settings import Alarms

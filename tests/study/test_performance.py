@@ -8,7 +8,7 @@ from chamber.errors import InputError
 from chamber.events import details
 from chamber.protocol.kinds.states.quantities import NUMBER
 from chamber.protocol.phases import Stage, Until
-from chamber.protocol.plan import StudyProgress
+from chamber.protocol.study_progress import StudyProgress
 from chamber.replay.compare import replay
 from chamber.replay.edited import Edit, replanned
 from chamber.sim.virtual import VirtualBoard

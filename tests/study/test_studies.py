@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from chamber.errors import InputError
-from chamber.protocol.plan import StudyProgress
+from chamber.protocol.study_progress import StudyProgress
 from chamber.record.parsed import Parsed
 from chamber.replay.compare import replay
 from chamber.study.place import progress_of

@@ -18,8 +18,9 @@ from chamber.errors import InputError, suggest
 from chamber.injection import Injection
 from chamber.protocol.dose import Dose
 from chamber.protocol.plan import trains_of
+from chamber.room.controls import Control, LiveControls
 from chamber.room.doses import amount_text
-from chamber.room.live_session import Control, LiveSession
+from chamber.room.live_session import LiveSession
 from chamber.room.prompts import asks_for_injection, prompt_text
 from chamber.room.requests import SessionRequest
 from chamber.room.room import Room
@@ -85,7 +86,7 @@ def send_control(live: LiveSession, key: str) -> Dialogue[str]:
         text += f" The dial must read {live.current_text}."
     yield from _confirm(text, word)
     _need_session(live)
-    live.control(action)
+    LiveControls(live).send(action)
     return f"{subject_in_box(live)}: {word} sent"
 
 
@@ -115,24 +116,28 @@ def _choose_dose(live: LiveSession, doses: dict[str, Dose]) -> Dialogue[tuple[st
 
 def free_dose(live: LiveSession) -> Dialogue[str]:
     _need_session(live)
-    doses = live.free_doses()
+    doses = LiveControls(live).free_doses()
     output, words = yield from _choose_dose(live, doses)
     if doses[output].role == "shock":
         yield from _confirm(f"Give {subject_in_box(live)} a SHOCK, {words}?", "shock")
     else:
         yield from _confirm(f"Give {subject_in_box(live)} {words}?", "give")
-    live.pulse(output)
+    LiveControls(live).pulse(output)
     return f"{subject_in_box(live)}: {words} sent"
 
 
 def shape(live: LiveSession, arm: Callable[[str, Callable[[], None]], None]) -> Dialogue[str]:
     """Shape with trains; or with a dose, if the protocol has rewards and no trains."""
     _need_session(live)
-    words, give = "a train", partial(live.control, "train")
-    rewards = {output: dose for output, dose in live.free_doses().items() if dose.role == "reward"}
+    words, give = "a train", partial(LiveControls(live).send, "train")
+    rewards = {
+        output: dose
+        for output, dose in LiveControls(live).free_doses().items()
+        if dose.role == "reward"
+    }
     if rewards and not trains_of(*live.header.plans):
         output, words = yield from _choose_dose(live, rewards)
-        give = partial(live.pulse, output)
+        give = partial(LiveControls(live).pulse, output)
     yield from _confirm(
         f"Shape {subject_in_box(live)}? The space bar will then give {words}.", "shape"
     )
@@ -149,13 +154,13 @@ def change_parameter(live: LiveSession) -> Dialogue[str]:
     name = yield from _one_of(values, f"{who} has {listed}.", "Parameter: ")
 
     def checked(text: str) -> str:
-        live.check_change(name, text)
+        LiveControls(live).check_change(name, text)
         return text
 
     question = Question(f"For {who}, {name} is {values[name]}.", "New value, with any unit: ")
     text = yield from _ask(question, checked)
     yield from _confirm(f"Change {name} from {values[name]} to {text} for {who}?", "change")
-    live.change(name, text)
+    LiveControls(live).change(name, text)
     return ""
 
 
@@ -168,14 +173,14 @@ def answer(live: LiveSession) -> Dialogue[str]:
         given = (yield from _ask(question, Injection.from_answer)).label
         text = f"Log {given} for {subject_in_box(live)}, as given now?"
     yield from _confirm(text, "done")
-    live.answer(prompts, given)
+    LiveControls(live).answer(prompts, given)
     return f"{subject_in_box(live)}: answer sent"
 
 
 def note(live: LiveSession) -> Dialogue[str]:
     _need_session(live)
     if text := (yield Question(f"A note for the log of {subject_in_box(live)}.", "Note: ")):
-        live.note(text)
+        LiveControls(live).note(text)
     return ""
 
 
@@ -195,7 +200,7 @@ def change_current(live: LiveSession) -> Dialogue[str]:
     strength = float((yield from _ask(question, stimulus.dimension.parse)))
     try:
         yield from _confirm(f"Change {who} from {now} to {stimulus.words(strength)}?", "change")
-        live.change_current(strength)
+        LiveControls(live).change_current(strength)
     except InputError as error:
         raise InputError(f"{who}: {error}{f' (turn the dial back to {now})' * on_dial}") from None
     return ""

@@ -10,7 +10,8 @@ from chamber.cli.display import styles
 from chamber.cli.display.controls import Dialogue
 from chamber.cli.display.notices import subject_in_box
 from chamber.errors import InputError
-from chamber.room.live_session import MAX_NOTE, LiveSession
+from chamber.room.controls import MAX_NOTE
+from chamber.room.live_session import LiveSession
 
 FASTEST_ANSWER_S = 0.2
 """A faster answer counts as pasted, because some terminals do not mark pastes."""

@@ -18,17 +18,9 @@ from chamber.config.fields import (
 from chamber.config.limits import Ceiling
 from chamber.events import LEVERS
 from chamber.protocol.file import MIN_LEAD_US, TaskFile
-from chamber.protocol.plan import (
-    PartDone,
-    Plan,
-    Reward,
-    StudyProgress,
-    Table,
-    Task,
-    delivery,
-    reward_words,
-    time_range,
-)
+from chamber.protocol.plan import Plan, Table, Task, time_range
+from chamber.protocol.rewards import Reward, delivery, reward_words
+from chamber.protocol.study_progress import PartDone, StudyProgress
 from chamber.stimulation import Train
 from chamber.tasks.actions import (
     Actions,

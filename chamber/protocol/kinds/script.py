@@ -27,7 +27,9 @@ from chamber.config.wires import LINES, USUAL_KINDS
 from chamber.errors import InputError, closest
 from chamber.events import LEVER_INPUTS, LEVERS, OUTPUTS
 from chamber.protocol.file import TaskFile
-from chamber.protocol.plan import Plan, Reward, StudyProgress, Table, Task
+from chamber.protocol.plan import Plan, Table, Task
+from chamber.protocol.rewards import Reward
+from chamber.protocol.study_progress import StudyProgress
 from chamber.stimulation import Train
 from chamber.tasks.actions import (
     SessionStrength,

@@ -15,7 +15,8 @@ from chamber.config.fields import (
 )
 from chamber.config.limits import Ceiling
 from chamber.protocol.file import Stop
-from chamber.protocol.plan import PartDone, StudyProgress, Table, Task, time_range
+from chamber.protocol.plan import Table, Task, time_range
+from chamber.protocol.study_progress import PartDone, StudyProgress
 from chamber.protocol.trials.file import OneLever, Price, TrialsFile, check_timing
 from chamber.protocol.trials.parts import InjectionBreak, Parts, PartsSection
 from chamber.protocol.trials.plan import Trial, TrialPlan

@@ -15,7 +15,8 @@ from chamber.config.fields import (
 )
 from chamber.config.limits import Ceiling, SafeFrequency
 from chamber.protocol.file import Stop
-from chamber.protocol.plan import PartDone, StudyProgress, Table, Task, time_range
+from chamber.protocol.plan import Table, Task, time_range
+from chamber.protocol.study_progress import PartDone, StudyProgress
 from chamber.protocol.trials.file import Price, TrialsFile, check_timing
 from chamber.protocol.trials.plan import Trial, TrialPlan
 from chamber.protocol.trials.run import TrialRunner, time_to_stop

@@ -5,7 +5,8 @@ from math import exp, inf
 from typing import Literal
 
 from chamber.events import Lever, Light
-from chamber.protocol.plan import Feed, Plan, Reward, strongest_first
+from chamber.protocol.plan import Plan
+from chamber.protocol.rewards import Feed, Reward, strongest_first
 from chamber.stimulation import Train
 from chamber.units import SECOND
 

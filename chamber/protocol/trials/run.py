@@ -3,7 +3,7 @@
 from math import ceil, log
 
 from chamber.events import Lever
-from chamber.protocol.plan import delivery
+from chamber.protocol.rewards import delivery
 from chamber.protocol.trials.plan import Interval, Trial
 from chamber.stimulation import Train
 from chamber.tasks.actions import (

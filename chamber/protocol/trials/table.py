@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from chamber.protocol.plan import Feed, Table, reward_words
+from chamber.protocol.plan import Table
+from chamber.protocol.rewards import Feed, reward_words
 from chamber.protocol.trials.plan import Trial
 from chamber.stimulation import Train
 from chamber.units import clock, duration, number

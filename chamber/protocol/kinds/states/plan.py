@@ -17,7 +17,9 @@ from chamber.protocol.kinds.states.program import Program, Pulse
 from chamber.protocol.kinds.states.quantities import NUMBER, TIME, VOLUME, Kind
 from chamber.protocol.kinds.states.ranges import rough, some
 from chamber.protocol.kinds.states.written import Formula, WrittenCount, WrittenDraw, WrittenState
-from chamber.protocol.plan import PartDone, Plan, Reward, StudyProgress, Task, strongest_first
+from chamber.protocol.plan import Plan, Task
+from chamber.protocol.rewards import Reward, strongest_first
+from chamber.protocol.study_progress import PartDone, StudyProgress
 from chamber.stimulation import Train
 
 if TYPE_CHECKING:
