@@ -325,6 +325,32 @@ def test_closing_lets_the_last_train_end_unless_it_was_cut(stimjim, flags, secon
     assert [train.spoiled for train in stimjim.delivered] == [bool(flags & CUT)]
 
 
+def test_a_stop_whose_answer_is_printed_over_is_still_confirmed(stimjim, monkeypatch):
+    """The answers to the cut, and to the first disarming after it, are lost."""
+    board, closed, reply = attached(stimjim), [], stimjim._reply
+    spoiled = ["Forcing T", "Detaching interrupt to IN0"]
+
+    def spoil(text):
+        reply(text)
+        if stimjim.delivered and spoiled and text.startswith(spoiled[0]):
+            stimjim._interrupt(spoiled.pop(0))
+
+    async def close(close=board.close):
+        device = board._device
+        closed.extend([await close(), device.listened_s])
+
+    def halt(event):
+        board.send(TimedStep(2, 0, Effect(flags=HALT | CUT)))
+
+    monkeypatch.setattr(stimjim, "_reply", spoil)
+    monkeypatch.setattr(board, "close", close)
+    drive(board, steps(replace(SHORT, duration_us=30_000_000)), "done", 2, meddle=halt)
+    assert (stimjim.collisions, stimjim.armed) == (2, [None, None])
+    assert [train.spoiled for train in stimjim.delivered] == [True]
+    assert closed[0], "the safe state is confirmed"
+    assert closed[1] < 30, "it does not stay armed until the cut train would have ended"
+
+
 BIPHASIC = replace(SHORT, biphasic=True, gap_us=50)
 
 

@@ -63,7 +63,7 @@ class StimjimBoard:
         self._now_us = -LEAD_US
         self._audit = TrainAudit(section, board.post)
         self._port_closed: asyncio.Task[None] | None = None
-        self._alarmed = self._board_lost = False
+        self._alarmed = self._board_lost = self._was_cut = False
         self._unsure = False
         """The board was lost, so it may have triggered a train that it never reported."""
         self._changed = asyncio.Event()
@@ -201,6 +201,7 @@ class StimjimBoard:
             self._audit.fired.append(Fired(heard_s, report.time_us, effect.train))
         if effect.flags & CUT and self._audit.fired and self._device:
             self._device.tell(wire.stop(self._section.trigger))
+            self._was_cut = True
         self._drop(effect.flags)
 
     def _drop(self, flags: int) -> None:
@@ -266,10 +267,10 @@ class StimjimBoard:
 
     async def _hear_out(self) -> None:
         """Wait for the last train to end. The log says that it did, and making safe would cut
-        it."""
+        it. A train that was cut is not waited for: the answer to its stop may have been spoiled."""
         device, fired = self._device, self._audit.fired
         with contextlib.suppress(Trouble):
-            while device and len(device.outcomes) < len(fired):
+            while device and not self._was_cut and len(device.outcomes) < len(fired):
                 if device.listened_s > fired[-1].overdue_s:
                     return
                 await device.listen()

@@ -71,11 +71,11 @@ class Device:
     def tell(self, request: wire.Request) -> None:
         self.port.write(f"{request.line}\n".encode())
 
-    async def ask(self, *requests: wire.Request) -> None:
+    async def ask(self, *requests: wire.Request, within_s: float = ANSWER_S) -> None:
         self._replies.clear()
         for request in requests:
             self.tell(request)
-        give_up_s, awaited = self.listened_s + ANSWER_S, [r.reply for r in requests]
+        give_up_s, awaited = self.listened_s + within_s, [r.reply for r in requests]
         while awaited:
             if not self._replies:
                 if self.listened_s > give_up_s:
@@ -86,6 +86,16 @@ class Device:
             elif isinstance(reply, wire.Echo | wire.Armed) and type(reply) is type(awaited[0]):
                 raise Trouble("echo")
         self._answered_s = self.listened_s
+
+    async def _insist(self, *requests: wire.Request) -> None:
+        """For what is sent while a train may start or end, and so print over the answer. The
+        command is still obeyed, so the second answer is whole."""
+        try:
+            await self.ask(*requests, within_s=ANSWER_S / 2)
+        except Trouble as trouble:
+            if trouble.args != ("silent",):
+                raise
+            await self.ask(*requests)
 
     async def arm(self, program: Program) -> None:
         self.armed = None
@@ -99,7 +109,7 @@ class Device:
 
     async def disarm(self) -> None:
         self.armed = None
-        await self.ask(wire.disarm(self._section.trigger))
+        await self._insist(wire.disarm(self._section.trigger))
 
     async def poll(self) -> None:
         """Check that it still answers. Call this only when nothing can trigger it. Reading the
@@ -114,4 +124,5 @@ class Device:
         """Disarm both inputs and ground both outputs, since an earlier host may have used
         either."""
         self.armed = self._stored = None
-        await self.ask(*(act(n) for act in (wire.disarm, wire.stop, wire.ground) for n in (0, 1)))
+        acts = wire.disarm, wire.stop, wire.ground
+        await self._insist(*(act(n) for act in acts for n in (0, 1)))
