@@ -12,7 +12,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from queue import SimpleQueue
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import serial
 from serial.tools import list_ports
@@ -178,6 +178,24 @@ def _listed() -> list[ListPortInfo]:
 
 def arduino_ports() -> list[str]:
     return sorted(port.device for port in _listed() if port.vid in ARDUINO_VENDORS)
+
+
+class UsbDevice(NamedTuple):
+    maker_and_serial: tuple[int, int, str]
+    """Vendor, product and serial number. Many clones have no serial number, or all the same."""
+    location: str
+    """Its socket. This outlasts a renumbering of the ports."""
+
+
+def usb_devices() -> dict[str, UsbDevice]:
+    """What the system knows of each USB port without opening it, by `device_of`."""
+    return {
+        device_of(port.device): UsbDevice(
+            (port.vid, port.pid or 0, port.serial_number or ""), port.location or ""
+        )
+        for port in _listed()
+        if port.vid
+    }
 
 
 def matching_ports(pattern: str) -> list[str]:

@@ -6,7 +6,7 @@ from chamber.config.pins import CHIPS, Chip
 from chamber.errors import Fault
 from chamber.hardware.arduino import wire
 from chamber.hardware.arduino.link import BEAT_S, Link, Lost, Settled
-from chamber.hardware.ports import Port, Ports, device_of, in_use, why_closed
+from chamber.hardware.ports import Port, Ports, device_of, in_use, usb_devices, why_closed
 from chamber.units import SECOND
 
 IMAGES = files("chamber.hardware.arduino.images")
@@ -125,6 +125,31 @@ class PortCache:
         return next((p for p in among if self._names.get(device_of(p)) == name), None)
 
 
+class KnownBoard:
+    """Where a board that was on this port can be after it is lost. Opening any other port would
+    reset somebody else's Arduino."""
+
+    def __init__(self, port: str) -> None:
+        devices = usb_devices()
+        self._own = devices.get(device_of(port))
+        self._others = set(devices.values()) - {self._own}
+        """Those that were there beside it, and have not been unplugged since."""
+
+    def places(self, ports: list[str]) -> tuple[list[str], list[str]]:
+        """Of these ports: those in its own socket, and the others that it could have moved to."""
+        devices, own = usb_devices(), self._own
+        self._others &= set(devices.values())
+        same, moved = [], []
+        for port in ports:
+            device = devices.get(device_of(port))
+            is_alike = not own or (device and device.maker_and_serial == own.maker_and_serial)
+            if own and device == own:
+                same.append(port)
+            elif is_alike and device not in self._others:
+                moved.append(port)
+        return same, moved
+
+
 async def _greet_when_free(ports: Ports, name: str) -> Connection:
     give_up_s = ports.now_s() + PATIENCE_S
     while ports.now_s() < give_up_s:
@@ -136,11 +161,16 @@ async def _greet_when_free(ports: Ports, name: str) -> Connection:
 
 
 async def find(
-    ports: Ports, name: str, chip: Chip, port_cache: PortCache | None = None
+    ports: Ports,
+    name: str,
+    chip: Chip,
+    port_cache: PortCache | None = None,
+    known: KnownBoard | None = None,
 ) -> Connection:
-    """Find the board that has this name, on any port."""
-    port_cache, untried, tried = port_cache or PortCache(), ports.candidates(), []
-    while untried:
+    """Find the board that has this name, on any port where it can be."""
+    port_cache, tried = port_cache or PortCache(), []
+    first, others = known.places(ports.candidates()) if known else ([], ports.candidates())
+    while untried := first or others:
         likely = port_cache.port_of(name, untried)
         untried.remove(candidate := likely or untried[0])
         try:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from chamber.errors import Fault
 from chamber.events import details, has_halted
 from chamber.hardware.arduino import wire
-from chamber.hardware.arduino.connection import Connection, PortCache, find
+from chamber.hardware.arduino.connection import Connection, KnownBoard, PortCache, find
 from chamber.hardware.arduino.link import Lost, Settled
 from chamber.hardware.arduino.setup import Setup
 from chamber.hardware.arduino.stored import Stored
@@ -56,6 +56,7 @@ class Arduino(Mailbox):
         self._setup = setup
         self._ports = ports
         self._port_cache = port_cache or PortCache()
+        self._known: KnownBoard | None = None
         self._connection: Connection | None = None
         self._search: asyncio.Task[Connection] | None = None
         self._reports: deque[Report | _Stamped] = deque()
@@ -82,7 +83,10 @@ class Arduino(Mailbox):
         return self._connection.info.build
 
     async def _find(self) -> Connection:
-        return await find(self._ports, self._setup.rig.name, self._setup.rig.chip, self._port_cache)
+        rig = self._setup.rig
+        connection = await find(self._ports, rig.name, rig.chip, self._port_cache, self._known)
+        self._known = KnownBoard(connection.name)
+        return connection
 
     async def start(self) -> None:
         self._started = True
