@@ -134,7 +134,7 @@ class Pin(Section):
 
 
 def channels_of(wiring: Mapping[str, Pin]) -> Channels:
-    """A channel of unknown direction is left out, so its pin is neither read nor driven."""
+    """A channel of unknown direction is left out. No session on a board begins with one."""
     named = {name: wire.direction for name, wire in wiring.items() if name not in USUAL_KINDS}
     return Channels(
         tuple(name for name, direction in named.items() if direction == "input"),

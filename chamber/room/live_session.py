@@ -233,7 +233,9 @@ class LiveSession:
     async def _connect(self) -> Session:
         request, rig = self.request, self.request.rig_file.rig
         ports = ports_of(rig.model_copy(update={"port": self.port or rig.port}))
-        factor = await clock_factor(request.rig_file, partial(self.notify, "message"), ports)
+        fitted = rig if self._simulated else rig.fitted(self.settings.channels)  # no pin may float
+        rig_file = replace(request.rig_file, rig=fitted)
+        factor = await clock_factor(rig_file, partial(self.notify, "message"), ports)
         extras = {**self.header.extras, "clock_factor": factor}
         if self.settled:
             extras["questioned"] = [doubt.text for doubt in self.settled]

@@ -31,6 +31,7 @@ from chamber.study.wiring import (
     in_use,
     session_channels,
     stimulator_misfits,
+    undriven,
 )
 from chamber.units import MINUTE, number
 
@@ -74,8 +75,12 @@ def load_inputs(
         load_study(protocol, subject_file, overrides, beside), subject_file, rig_file, overrides
     )
     if rig_file:
-        found = [*board_misfits(inputs.plans, inputs.channels, rig_file)]
-        if found := found + stimulator_misfits(inputs.plans, inputs.study.name, rig_file):
+        found = [
+            *board_misfits(inputs.plans, inputs.channels, rig_file),
+            *undriven(inputs.study.name, inputs.channels, rig_file),
+            *stimulator_misfits(inputs.plans, inputs.study.name, rig_file),
+        ]
+        if found:
             raise InputError(*found)
     where = rig_file.where("pins") if rig_file else inputs.study.name
     check_plans(inputs.plans, inputs.channels, where)

@@ -25,9 +25,9 @@ def sips(folder):
     return str(write(folder / "sips.yaml", SIPS))
 
 
-def test_a_bare_rig_runs_and_a_pin_of_unknown_direction_is_not_driven(tmp_path):
-    """A resistor holds the spare pin high, so driving it low would show."""
-    rig = rig_with(tmp_path, SIPS_PINS.replace("cue", "spare: {pin: 7, active: low}, cue"))
+def test_a_bare_rig_runs_and_an_unused_output_stays_off(tmp_path):
+    spare = "spare: {pin: 7, is: output, active: low}"
+    rig = rig_with(tmp_path, SIPS_PINS.replace("cue", f"{spare}, cue"))
     ran = emulate(tmp_path, sips(tmp_path), poking(1, 2), rig=rig)
     assert edges(ran.pins, "pump") == pytest.approx([1 * S, 2 * S], abs=100)
     assert edges(ran.pins, "pump", False) == pytest.approx([1.25 * S, 2.25 * S], abs=100)

@@ -31,8 +31,14 @@ def refusal(tmp_path, pins, protocol=SIPS, subject="", board="uno"):
     return str(caught.value)
 
 
-def test_the_protocol_gives_directions_and_an_unknown_channel_is_left_out(tmp_path):
-    pins = "{spare: 7, beam: {pin: 8, is: beam}, Cue: 5, active: 2}"
+@pytest.mark.parametrize("board", ["uno", "firmata\nport: x"])
+def test_no_session_leaves_a_pin_floating(tmp_path, board):
+    found = refusal(tmp_path, "{shock: 7, cue: 5, active: 2}", BARE, board=board)
+    assert re.search(r"\.yaml:\d+: pins\.shock: task does not use this.*pin: 7, is: output", found)
+
+
+def test_the_protocol_gives_directions(tmp_path):
+    pins = "{beam: {pin: 8, is: beam}, Cue: 5, active: 2}"
     inputs = load_inputs(str(write(tmp_path / "t.yaml", BARE)), None, rig_with(tmp_path, pins))
     channels = inputs.channels
     assert (channels.more_inputs, channels.more_outputs) == (("active", "beam"), ("cue",))

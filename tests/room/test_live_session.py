@@ -17,6 +17,7 @@ from chamber.room.live_session import LiveSession
 from chamber.room.requests import RunOptions, SessionRequest
 from chamber.room.room import Room
 from chamber.study.prepare import load_inputs
+from tests.boxes import BARE
 from tests.support import SUBJECT, S, header_for, write
 
 
@@ -70,6 +71,21 @@ def test_a_first_clock_measurement_looks_where_the_board_was_seen(tmp_path, monk
         with pytest.raises(InputError):
             asyncio.run(live._connect())
     assert asked == [plugged[1:]]
+
+
+def test_no_output_floats_while_the_clock_is_measured(tmp_path, monkeypatch):
+    async def measure(ports, rig):
+        raise InputError(*rig.wired("output"))
+
+    monkeypatch.setattr(calibration.clock, "measure", measure)
+    rig = write(tmp_path / "box1.yaml", "name: box1\nboard: uno\npins: {active: 2, cue: 5}\n")
+    task, subject = write(tmp_path / "t.yaml", BARE), write(tmp_path / "rat.yaml", SUBJECT)
+    request = SessionRequest(load_inputs(str(task), subject, rig), 5 * S)
+    with (
+        closing(Room([[request]], tmp_path / "data", 1, Hooks({}, tmp_path))) as room,
+        pytest.raises(InputError, match="cue"),
+    ):
+        asyncio.run(room.sessions["box1"]._connect())
 
 
 class Hub:
