@@ -85,7 +85,7 @@ class ManualBoard:
         await self._until(lambda: self.now_us >= end_us)
 
     async def do(self, effect: Effect) -> Done:
-        """Carry out the effect, and wait until any train or pulse is over."""
+        """Carry out the effect, and wait until any train, or any pulse and its rest, is over."""
         step = TimedStep(next(self._ids), max(self.now_us, 0) + AHEAD_US, effect)
         self._board.send(step)
         await self._until(lambda: step.id in self._done)
@@ -93,7 +93,7 @@ class ManualBoard:
         if done.refused:
             raise Fault("a train was refused")
         train_us = effect.train.occupies_us if effect.train else 0
-        await self.wait(max((train_us, *(pulse.on_us for pulse in effect.pulses))))
+        await self.wait(max((train_us, *(pulse.on_us + pulse.rest_us for pulse in effect.pulses))))
         return done
 
     async def repeat(self, effect: Effect, until: Awaitable[T]) -> T:

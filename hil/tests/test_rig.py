@@ -209,15 +209,15 @@ def test_the_board_judges_a_press_and_a_mere_yes_gives_no_train(tmp_path, presse
     assert (checks[-1].result, edges(pins, "pulse")) == ("skipped", [])
 
 
-def guided(tmp_path, replies, meddle=lambda cable: None):
+def guided(tmp_path, replies, meddle=lambda cable: None, **fields):
     """Says yes to every question but those in `replies`. Gives the checks and the pins' changes."""
-    rig, pins = load_rig(rig_file(tmp_path, emulated=True)), []
+    rig, pins = load_rig(rig_file(tmp_path, emulated=True, **fields)), []
 
     def reply(question):
         given = next((reply for words, reply in replies.items() if words in question), "y")
         return given(pins) if callable(given) else given
 
-    with closing(box_of()) as box:
+    with closing(EmulatedBox(rig.rig, Paw([]))) as box:
         box.listeners.append(lambda *change: pins.append(change))
         meddle(cable := Cable(box))
         checks = asyncio.run(self_test(rig, scripted(reply), cable)).checks
@@ -234,6 +234,12 @@ def test_each_output_is_switched_and_the_feeder_only_at_a_word(tmp_path, word, d
         assert (len(edges(pins, output)), checks[f"noise from {output}"].result) == (21, "passed")
     assert (len(edges(pins, "feeder")), edges(pins, "pulse")) == (doses, [])
     assert checks["noise from feeder"].result == ("passed" if word == "feed" else "skipped")
+
+
+def test_a_feeder_that_needs_a_long_rest_gives_every_dose(tmp_path):
+    wires = {"lever_left": 2, "feeder": {"pin": 6, "pellet": "50 ms", "gap": "800 ms"}}
+    _, pins = guided(tmp_path, {"20 doses": "feed"}, pins=wires)
+    assert len(edges(pins, "feeder")) == 21
 
 
 @pytest.mark.parametrize("output", ["extend_left", "feeder", "pulse"])

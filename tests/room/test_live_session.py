@@ -77,7 +77,7 @@ def test_no_output_floats_while_the_clock_is_measured(tmp_path, monkeypatch):
     async def measure(ports, rig):
         raise InputError(*rig.wired("output"))
 
-    monkeypatch.setattr(calibration.clock, "measure", measure)
+    monkeypatch.setattr(clock, "measure", measure)
     rig = write(tmp_path / "box1.yaml", "name: box1\nboard: uno\npins: {active: 2, cue: 5}\n")
     task, subject = write(tmp_path / "t.yaml", BARE), write(tmp_path / "rat.yaml", SUBJECT)
     request = SessionRequest(load_inputs(str(task), subject, rig), 5 * S)
