@@ -62,6 +62,7 @@ def reference_drug(labels: Iterable[str | None], asked: str | None = None) -> st
     if "" in known or not known:
         return ""
     controls = [label for key, label in known.items() if len(known) == 1 or key in CONTROLS]
+    controls = controls or list(filter(is_control, known.values()))
     if len(controls) != 1:
         raise InputError(f"which of {listed} is the control? Name it with --reference LABEL")
     return controls[0]

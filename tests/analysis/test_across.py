@@ -54,6 +54,9 @@ def test_holm_by_hand():
 def test_the_reference_is_no_label_or_else_the_control():
     assert reference_drug(["saline", None, "cocaine"]) == ""
     assert reference_drug(["cocaine", "Saline"]) == "Saline"
+    for control in "Saline 1 mL/kg", "cocaine 0 mg/kg":
+        assert reference_drug(["cocaine 5 mg/kg", control]) == control
+    assert reference_drug(["cocaine 0 mg/kg", "saline"]) == "saline"
     assert reference_drug(["", "Low", "high"], "low") == "Low"
     for labels, asked in ((["a", "b"], None), (["saline", "vehicle"], None), (["a"], "b")):
         with pytest.raises(InputError, match="--reference"):
