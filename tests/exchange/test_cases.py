@@ -171,6 +171,7 @@ def test_fractional_codes_and_a_table_with_the_code_first(tmp_path):
     ("values", "keys", "presses_s", "warning"),
     [
         ("200 0 300 0", "", [200], "1 values after the padding"),
+        ("0 0 200 300", "skip: 2,", [200, 300], None),
         ("200 0 300 0", "zeros: gaps,", [200, 300], None),
         ("0 200 0", "", [200], "`skip: 1`"),
         ("0 200 0", "zeros: events,", [0, 200], None),
@@ -184,6 +185,14 @@ def test_zeros_and_order(tmp_path, values, keys, presses_s, warning):
     (session,) = bring(tmp_path, med_pc(B=values), plan).sessions
     assert times(session, "lever_down") == presses_s
     assert [warning in text for text in session.warnings] == [True] * bool(warning)
+
+
+def test_an_array_that_begins_with_its_padding_has_no_events(tmp_path):
+    plan = "medpc: {array: [B, C], encoding: time, tick: 1 s}\n"
+    plan += "events: {B: lever_down left, C: reward}"
+    (session,) = bring(tmp_path, med_pc(B="0 0 0 200 300", C="400"), plan).sessions
+    assert (times(session, "lever_down"), times(session, "reward")) == ([], [400])
+    assert ["the 2 values after them are left out" in text for text in session.warnings] == [True]
 
 
 def test_an_array_of_durations_gives_holds(tmp_path):

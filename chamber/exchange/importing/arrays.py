@@ -55,10 +55,17 @@ def _used(filled: list[bool], values: list[_Value], layout: MedPc, warn: Warn) -
         return places
     if layout.zeros == "events":
         return [*range(places[-1] + 1)]
+    if places[0] > 1:  # one zero may be a placeholder, but more are the padding of an empty array
+        warn(
+            f"an array begins with {places[0]} zeros ({values[0].where}), so the {len(places)} "
+            "values after them are left out as an earlier session's: if they are events, put "
+            f"`skip: {layout.skip + places[0]}` or `zeros: gaps` in the map"
+        )
+        return []
     if places[0] and layout.has_array_codes:
         warn(
             f"the 0 that begins an array ({values[0].where}) is left out: say so with "
-            f"`skip: {layout.skip + places[0]}`, or keep it with `zeros: events`"
+            f"`skip: {layout.skip + 1}`, or keep it with `zeros: events`"
         )
     used = [place for count, place in enumerate(places) if place == places[0] + count]
     if rest := places[len(used) :]:
