@@ -102,10 +102,12 @@ def export(
     from chamber.exchange.animals import Animal
     from chamber.exchange.export import export_csv, export_nwb
     from chamber.exchange.provenance import Credits
-    from chamber.record.archive import find
+    from chamber.record.archive import find, sessions_at, usable
 
     if form == ExportFormat.csv:
-        written = export_csv(find(paths, with_excluded=True), out, force)
+        sessions = sessions_at(paths)
+        damaged = [session for session in sessions if session.damage]
+        written = export_csv(usable(sessions, paths, with_excluded=True), out, force, damaged)
     else:
         animal = Animal(
             species=option(Species, species, "--species") if species else None,

@@ -12,6 +12,7 @@ from chamber.exchange.animals import Animal, animals
 from chamber.exchange.provenance import Credits, amendments_of
 from chamber.files import naming, replacing_all
 from chamber.progress import doing, tracked
+from chamber.record.archive import StoredSession
 from chamber.record.folder import Recording
 from chamber.workers import workers
 
@@ -38,12 +39,14 @@ def _make_room(paths: Sequence[Path], force: bool) -> None:
     paths[0].parent.mkdir(parents=True, exist_ok=True)
 
 
-def export_csv(recordings: Sequence[Recording], out: Path, force: bool) -> list[Path]:
+def export_csv(
+    recordings: Sequence[Recording], out: Path, force: bool, damaged: Sequence[StoredSession] = ()
+) -> list[Path]:
     """An excluded session is only among the amendments, which say why it is missing."""
     if not (usable := [recording for recording in recordings if not recording.excluded]):
         raise InputError(f"{recordings[0].folder}: no session here can be used")
     data = Dataset(usable)
-    amended, paths = amendments_of(recordings), [out / f"{name}.csv" for name in TABLES]
+    amended, paths = amendments_of(recordings, damaged), [out / f"{name}.csv" for name in TABLES]
     _make_room(paths, force)
     with replacing_all(paths) as partials:
         for name, path, unfinished in zip(TABLES, paths, partials, strict=True):

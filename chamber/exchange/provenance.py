@@ -6,6 +6,7 @@ from typing import NamedTuple
 from pandas import DataFrame
 
 from chamber.analysis.frames import frame, pack
+from chamber.record.archive import StoredSession
 from chamber.record.folder import Recording
 
 AMENDMENT_COLUMNS = {
@@ -22,12 +23,16 @@ class Credits(NamedTuple):
     institution: str | None = None
 
 
-def amendments_of(recordings: Sequence[Recording]) -> DataFrame:
+def amendments_of(
+    recordings: Sequence[Recording], damaged: Sequence[StoredSession] = ()
+) -> DataFrame:
     kinds = dict.fromkeys(("subject", "session", *AMENDMENT_COLUMNS), str)
+    sessions = [(r.header.subject_id, r.name, r.amendments) for r in recordings]
+    sessions += [(s.subject, s.folder.name, s.amendments) for s in damaged]
     rows = (
-        (r.header.subject_id, r.name, *(getattr(a, c) for c in AMENDMENT_COLUMNS))
-        for r in recordings
-        for a in r.amendments
+        (subject, name, *(getattr(a, c) for c in AMENDMENT_COLUMNS))
+        for subject, name, amendments in sessions
+        for a in amendments
     )
     valid = (tuple(cell.encode(errors="replace").decode() for cell in row) for row in rows)
     return frame(kinds, pack(kinds, valid))

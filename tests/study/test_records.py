@@ -525,3 +525,15 @@ def test_a_clock_that_was_set_back_does_not_put_the_last_session_first(lab):
 def test_giving_a_session_to_an_unknown_rat_is_remarked_on(lab):
     with pytest.warns(RecordWarning, match="no folder for R22"):
         amend_session(lab.run("R1").folder, "wrong rat", None, subject="R22")
+
+
+@pytest.mark.parametrize("name", ["empty header", "no log", "sorted"])
+def test_a_damaged_session_that_is_excluded_is_among_the_exported_amendments(lab, name):
+    lab.run("R1")
+    DAMAGES[name](folder := lab.run("R1").folder)
+    amend_session(folder, "spoiled", None, excluded=True)
+    assert not command(
+        "export", lab.data, "--format", "csv", "--out", lab.folder / "out"
+    ).returncode
+    _, row = (lab.folder / "out" / "amendments.csv").read_text("utf-8-sig").splitlines()
+    assert row.startswith(f"R1,{folder.name},") and row.endswith("excluded,spoiled")
