@@ -91,16 +91,18 @@ def _positive(value: float) -> float:
     return value
 
 
-def _real(dimension: units.Dimension, text: object) -> float:
-    return float(dimension.parse(text))
-
-
 def _written(dimension: units.Dimension) -> WithJsonSchema:
     return WithJsonSchema({"type": "string", "examples": re.split(", | or ", dimension.example)})
 
 
-def _in(unit: str) -> PlainSerializer:
-    return PlainSerializer(lambda value: f"{units.number(value)} {unit}")
+def _quantity(dimension: units.Dimension, unit: str) -> tuple[object, ...]:
+    """More than zero, typed in any unit of its dimension, and kept in this one."""
+    return (
+        PlainValidator(lambda text: float(dimension.parse(text))),
+        Positive,
+        PlainSerializer(lambda value: f"{units.number(value)} {unit}"),
+        _written(dimension),
+    )
 
 
 def _name(text: str) -> str:
@@ -138,39 +140,13 @@ Span = Annotated[
 ]
 """A duration that may be zero."""
 Duration = Annotated[Span, Positive]
-Frequency = Annotated[
-    float,
-    PlainValidator(partial(_real, units.FREQUENCY)),
-    Positive,
-    _in("Hz"),
-    _written(units.FREQUENCY),
-]
-Current = Annotated[
-    float,
-    PlainValidator(partial(_real, units.CURRENT)),
-    Positive,
-    _in("uA"),
-    _written(units.CURRENT),
-]
-Charge = Annotated[
-    float, PlainValidator(partial(_real, units.CHARGE)), Positive, _in("uC"), _written(units.CHARGE)
-]
-Power = Annotated[
-    float, PlainValidator(partial(_real, units.POWER)), Positive, _in("mW"), _written(units.POWER)
-]
-Energy = Annotated[
-    float, PlainValidator(partial(_real, units.ENERGY)), Positive, _in("mJ"), _written(units.ENERGY)
-]
-Wavelength = Annotated[
-    float,
-    PlainValidator(partial(_real, units.WAVELENGTH)),
-    Positive,
-    _in("nm"),
-    _written(units.WAVELENGTH),
-]
-Weight = Annotated[
-    float, PlainValidator(partial(_real, units.WEIGHT)), Positive, _in("g"), _written(units.WEIGHT)
-]
+Frequency = Annotated[float, *_quantity(units.FREQUENCY, "Hz")]
+Current = Annotated[float, *_quantity(units.CURRENT, "uA")]
+Charge = Annotated[float, *_quantity(units.CHARGE, "uC")]
+Power = Annotated[float, *_quantity(units.POWER, "mW")]
+Energy = Annotated[float, *_quantity(units.ENERGY, "mJ")]
+Wavelength = Annotated[float, *_quantity(units.WAVELENGTH, "nm")]
+Weight = Annotated[float, *_quantity(units.WEIGHT, "g")]
 Probability = Annotated[
     float,
     Field(gt=0, le=1),

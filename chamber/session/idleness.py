@@ -1,18 +1,10 @@
 """The `not_working` alarm. It goes by trials where their worth is known, and else by time."""
 
-from chamber.events import EDGES, Row, Sink, has_halted
+from chamber.events import EDGES, Row, Sink, note_halt
 from chamber.protocol.plan import Plan
 from chamber.record.settings import Alarms
 from chamber.record.trials import quantity
 from chamber.units import NEVER
-
-_ENDS_A_BREAK = {
-    "resume": "pause",
-    "recovered": "fault",
-    "trial_start": "prompt",
-    "reward": "prompt",
-}
-"""The wait after a prompt, such as a drug's delay, lasts until the task goes on."""
 
 
 class Idleness:
@@ -79,9 +71,12 @@ class Idleness:
         if event in EDGES or event == "reward":
             self._show(row.time_us, False)
             self._wait_from(row.time_us)
-        if event in ("pause", "prompt") or has_halted(row):
+        before = len(self._breaks)
+        note_halt(self._breaks, row)
+        # The wait after a prompt, such as a drug's delay, lasts until the task goes on.
+        if event == "prompt":
             self._breaks.add(event)
-            self.due_us = NEVER
-        elif _ENDS_A_BREAK.get(event) in self._breaks:
-            self._breaks.remove(_ENDS_A_BREAK[event])
+        elif event in ("trial_start", "reward"):
+            self._breaks.discard("prompt")
+        if len(self._breaks) != before:
             self._wait_from(row.time_us)
