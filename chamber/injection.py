@@ -1,11 +1,12 @@
 """What an animal was given: a drug and a dose, as the operator or a `--drug` label words them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import NamedTuple
 
 MAX_LABEL = 200
+CONTROLS = ("vehicle", "veh", "saline", "sal", "control", "placebo", "sham", "baseline", "none")
 
 _DOSE = re.compile(
     r"(?<![\w.])(\d+(?:[.,]\d+)?|\.\d+) ?((?:mc|[munµμ])?(?:g|l|mol)|iu)(?: ?/ ?(\w+))?\b",
@@ -55,3 +56,16 @@ class Injection(NamedTuple):
     @property
     def label(self) -> str:
         return " ".join(filter(None, self))
+
+
+def is_control(label: str) -> bool:
+    """No drug was given: there is no label, or it names a vehicle or a dose of 0."""
+    given = Injection.from_label(label)
+    return not label or given.drug.casefold() in CONTROLS or given.dose == "0"
+
+
+def drug_given(label: str, injections: Iterable[Injection]) -> str:
+    """What the operator logged outranks the session's label. Only an amendment outranks both."""
+    logged = "; ".join(each.label for each in injections if each.drug)
+    is_same = logged.casefold() in ("", Injection.from_label(label).label.casefold())
+    return label if is_same else logged

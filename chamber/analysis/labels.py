@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from chamber.errors import InputError
-from chamber.injection import Injection
+from chamber.injection import CONTROLS
 from chamber.stimulation import STIMULI
 from chamber.units import number
 
@@ -13,13 +13,6 @@ STRENGTHS = tuple(stimulus.key for stimulus in STIMULI.values())
 """A trial has at most one of these."""
 APART = ("subject", "origin", "protocol", "phase", *STRENGTHS, "drug")
 """Trials that differ in any of these are fitted apart, unless the user says otherwise."""
-CONTROLS = ("vehicle", "veh", "saline", "sal", "control", "placebo", "sham", "baseline", "none")
-
-
-def is_control(label: str) -> bool:
-    """No drug was given: there is no label, or it names a vehicle or a dose of 0."""
-    given = Injection.from_label(label)
-    return not label or given.drug.casefold() in CONTROLS or given.dose == "0"
 
 
 def described(labels: dict[str, Any]) -> str:

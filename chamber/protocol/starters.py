@@ -13,7 +13,7 @@ from chamber.protocol.reference import schema_text
 SUBJECT = """\
 # One animal. Every value here is an example: set each from this animal's own screening.
 id: {name}
-current: 200 uA         # of every pulse; for light, write `power: 10 mW` in its place
+current: 400 uA         # of every pulse; for light, `power: 10 mW`, with both frequencies halved
 max_frequency: 160 Hz   # the highest that it tolerates; nothing may exceed it
 # An animal that gets no stimulation needs neither of those two lines, nor fhm.
 

@@ -7,7 +7,8 @@ from typing import Annotated, Any, ClassVar, NamedTuple, Self
 from pydantic import Field, model_validator
 
 from chamber.config.fields import Current, Duration, Frequency, Power, Section, Span, problem
-from chamber.injection import Injection
+from chamber.errors import InputError, suggest
+from chamber.injection import Injection, is_control
 from chamber.models.mountain import Mountain, strength_duration
 from chamber.sim.rat import Rat
 from chamber.stimulation import ELECTRICAL, OPTICAL, Train
@@ -91,7 +92,7 @@ class RatFile(Section):
         None, description="The same from rat to rat. A subject's id decides its values."
     )
     drugs: dict[str, DrugEffect] | None = Field(
-        None, description="The effect of each label, or of a drug at any dose. Others have none."
+        None, description="The effect of each label, or of a drug at any dose. `{}` is no effect."
     )
 
     @model_validator(mode="after")
@@ -113,6 +114,15 @@ class RatFile(Section):
         given, drugs = Injection.from_label(drug), self.drugs or {}
         effects = {Injection.from_label(key).label.casefold(): drugs[key] for key in drugs}
         return effects.get(given.label.casefold()) or effects.get(given.drug.casefold())
+
+    def check_drug(self, drug: str) -> None:
+        """A misspelt drug would pass for one with no effect."""
+        if self.drugs and not (self.effect_of(drug) or is_control(drug)):
+            advice = suggest(Injection.from_label(drug).drug, self.drugs)
+            raise InputError(
+                f"the simulated rat's file has no drug '{drug[:60]}': {advice}\n"
+                f"  If it is to have no effect, add `{drug[:60]}: {{}}` under `drugs`."
+            )
 
     def _moved(self, shift: Shift) -> dict[str, Any]:
         return {"fhm_hz": self.fhm_hz * 10**shift.log10_fhm}

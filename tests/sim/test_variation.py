@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 from chamber.errors import InputError
+from chamber.experiments import simulation
 from chamber.experiments.pilot import recorded
+from chamber.protocol.starters import write_starter
 from chamber.sim.catalogue import MODELS, load_rat
 from chamber.study.prepare import load_inputs
 from tests.support import write
@@ -61,3 +63,23 @@ def test_a_drugged_rat_gives_the_log_of_a_rat_that_was_born_so(tmp_path, model):
 def test_an_effect_that_the_rat_cannot_have_is_refused(tmp_path, text, words):
     with pytest.raises(InputError, match=rf"rat\.yaml:2: .*{words}"):
         load_rat(str(write(tmp_path / "rat.yaml", f"model: {text}")))
+
+
+@pytest.mark.parametrize("protocol", ["triads", "curve-shift"])
+def test_a_misspelt_drug_is_refused(tmp_path, protocol):
+    rat = write(tmp_path / "rat.yaml", "model: mountain\ndrugs: {cocaine: {sd: 0.1}, water: {}}")
+
+    def first_day(drug):
+        inputs = replace(load_inputs(protocol, None, None), drug=drug)
+        return next(simulation.days(inputs, str(rat), range(1), None, tmp_path)).header
+
+    with pytest.raises(InputError, match="did you mean cocaine"):
+        first_day("cocane 10 mg/kg")
+    for drug in "Cocaine 10 mg/kg", "saline", "water":
+        assert first_day(drug).extras["drug"] == drug
+
+
+def test_a_new_subjects_file_describes_the_default_rat(tmp_path):
+    inputs = load_inputs("triads", write_starter("subject", tmp_path / "R1", ""), None)
+    subject, rat = inputs.subject_file.subject, MODELS["mountain"]()
+    assert (rat.fhm_for(inputs.plans[0].trains[0]), rat.pe_us) == (subject.fhm_hz, subject.pe_us)

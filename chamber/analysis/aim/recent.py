@@ -11,10 +11,10 @@ import pandas as pd
 from pandas import DataFrame
 
 from chamber.analysis.dataset import Dataset
-from chamber.analysis.labels import is_control
 from chamber.analysis.observations import usable
 from chamber.config.subject import Subject
 from chamber.errors import DamageWarning, InputError
+from chamber.injection import is_control
 from chamber.protocol.plan import trains_of
 from chamber.protocol.trials.plan import Trial, TrialPlan
 from chamber.record.archive import Archive, in_time_order, report_on

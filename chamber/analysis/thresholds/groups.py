@@ -12,11 +12,11 @@ from pandas import DataFrame
 
 from chamber.analysis.across import Across, TTest, across
 from chamber.analysis.frames import groups
-from chamber.analysis.labels import Labelled, is_control, reference_drug
+from chamber.analysis.labels import Labelled, reference_drug
 from chamber.analysis.thresholds.series import SWEPT
 from chamber.analysis.thresholds.table import MEASURES, Thresholds
 from chamber.errors import InputError
-from chamber.injection import Injection
+from chamber.injection import Injection, is_control
 
 NO_LABEL = "no label"
 _PREFIXES = {"m": 1e-3, "u": 1e-6, "n": 1e-9}
