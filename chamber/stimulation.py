@@ -1,5 +1,6 @@
 """A train of pulses, of constant current or of light."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -88,6 +89,19 @@ class Train:
     biphasic: bool = False
     """An equal and opposite phase follows the first, after `gap_us`."""
     gap_us: int = 0
+
+    @classmethod
+    def from_row(cls, values: Mapping[str, str]) -> "Train":
+        """The row gives `occupies_us` as the duration, which holds the same pulses."""
+        return cls(
+            frequency_hz=float(values["frequency_hz"]),
+            current_ua=float(values.get(ELECTRICAL.key, 0)),
+            pulse_us=int(values["pulse_us"]),
+            duration_us=round(float(values["duration_ms"]) * 1000),
+            power_mw=float(values.get(OPTICAL.key, 0)),
+            biphasic=values.get("shape") == "biphasic",
+            gap_us=int(values.get("gap_us", 0)),
+        )
 
     @property
     def stimulus(self) -> Stimulus:

@@ -14,6 +14,7 @@ from chamber.room.live_session import LiveSession
 from chamber.room.room import Room
 from chamber.study.previous import Doubt
 from chamber.study.segments import describe
+from chamber.units import WEIGHT, number
 
 QUEUED = "queued rats start only from the live display"
 
@@ -106,10 +107,11 @@ def _type_again(live: LiveSession, doubt: Doubt, answers: Answers) -> None:
             if doubt.is_confirmed_by(typed):
                 return
             say(f"That is not {doubt.value}.")
+    files = f"{live.request.inputs.subject_file.path} and the protocol"
     raise InputError(
-        f"{doubt.text} Nothing was started. Check {live.request.inputs.subject_file.path} and the "
-        f'protocol. If it is right, add --confirm "{subject}={doubt.value}" '
-        "(--yes does not skip this)"
+        f"{doubt.text} Nothing was started. Check "
+        f"{'the weight' if doubt.dimension is WEIGHT else files}. If it is right, add "
+        f'--confirm "{subject}={doubt.value}" (--yes does not skip this)'
     )
 
 
@@ -142,7 +144,12 @@ def _question(live: LiveSession, answers: Answers) -> None:
     wanted = live.needs_weight or live.header.origin != "simulated"
     if answers.asking and wanted and not live.request.weight_g:
         _ask_weight(live)
-    while (odd := live.weight_doubt) and not _settle(live, odd, answers):
+    while odd := live.weight_doubt:
+        if not (answers.asking or odd.value):  # --yes was given before anyone saw the doubt
+            weight = f"{number(live.request.weight_g or 0)} g"
+            _type_again(live, Doubt(odd.text, weight, WEIGHT), answers)
+        if _settle(live, odd, answers):
+            break
         _ask_weight(live)
     live.weigh(live.request.weight_g)
     if live.needs_dial:

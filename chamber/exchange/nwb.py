@@ -203,7 +203,7 @@ def write_nwb(recording: Recording, path: Path, animal: Animal, credits: Credits
         session_start_time=started,
         session_id=data.sessions["session"][0],
         protocol=header.protocol_name,
-        pharmacology=header.extras.get("drug"),
+        pharmacology=data.sessions["drug"][0] or None,
         data_collection=(recording.folder / HEADER).read_text("utf-8-sig"),
         was_generated_by=[["operant-chamber", __version__]],
         keywords=["operant conditioning", header.origin],

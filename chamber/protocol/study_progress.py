@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field, replace
 
+from chamber.injection import Injection
+
 
 @dataclass(frozen=True)
 class StudyProgress:
@@ -46,7 +48,11 @@ class PartDone:
     amount: float = 0
     """Of charge or energy."""
     variables: dict[str, object] = field(default_factory=dict)
+    states: dict[str, str] = field(default_factory=dict)
+    """Of each lane of a state task."""
+    counts: dict[str, int] = field(default_factory=dict)
     parameters: dict[str, str] = field(default_factory=dict)
     """The operator's changes."""
+    injections: list[Injection] = field(default_factory=list)
     since_injection_us: int | None = None
     """Until now, by the computer's clock."""

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from math import inf, isfinite
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -14,6 +14,9 @@ from chamber.protocol.study_progress import StudyProgress
 from chamber.record.archive import StoredSession, damage_cause, damage_message
 from chamber.record.folder import Recording
 from chamber.stimulation import STIMULI
+
+if TYPE_CHECKING:
+    from chamber.protocol.kinds.states.tally import Tally
 
 _STRENGTH_KEYS = {stimulus.name: stimulus.key for stimulus in STIMULI.values()}
 
@@ -27,6 +30,7 @@ class Contribution:
     sessions: float = 0
     kept: dict[str, Any] = field(default_factory=dict)
     summary: dict[str, float] | None = None
+    """With no `sessions`, this is the rest of a session that has counted, and has its summary."""
 
 
 @dataclass
@@ -62,6 +66,18 @@ def _counts(recording: Recording, reason: str, lasted_us: int, stood_us: int) ->
     planned_us = min(header.parts[0].plan.length_us()[0], limit_us or inf)
     planned_us = planned_us or (lasted_us if reason == "time_limit" else limit_us or 0)
     return reason == "complete" or 0 < planned_us <= 2 * (lasted_us - stood_us)
+
+
+def whole_tally(recording: Recording) -> "Tally | None":
+    """Follow its state task to the last row, if it has one and came as far as that."""
+    parts = recording.header.parts
+    if not (parts and (tally := parts[-1].plan.tally())):
+        return None
+    has_begun = False
+    for row in recording.rows():
+        if has_begun := has_begun or row.event == "state":
+            tally.write(*row)
+    return tally if has_begun else None
 
 
 def read_outcome(recording: Recording) -> SessionOutcome:
@@ -108,10 +124,11 @@ def read_outcome(recording: Recording) -> SessionOutcome:
         del added[place + 1 :]
         added[place].sessions = counts * segments[place].share
         if tally and place == last:
-            added[place].kept, added[place].summary = (
-                tally.variables,
-                summary if added[place].sessions else None,
-            )
+            added[place].kept = tally.variables
+            if outcome.ending == "unfinished" and (whole := whole_tally(recording)):
+                summary = {name: v for name, v in whole.summary().items() if v is not None}
+            if added[place].sessions or (summary and not segments[place].share):
+                added[place].summary = summary
     return outcome
 
 

@@ -1,12 +1,11 @@
 """Making sure that `data` in the working folder is where a subject's sessions really are."""
 
 import os
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from chamber.errors import InputError, RecordWarning
+from chamber.errors import InputError
 from chamber.record.archive import Archive, moment
 from chamber.study.prepare import Inputs
 
@@ -52,7 +51,7 @@ def _latest(archive: Archive, subject: str, origin: str) -> str | None:
 
 def data_folder(named: Path | None, subjects: Sequence[tuple[Inputs, str]]) -> Path:
     """Return the folder for these subjects' sessions, each with its origin. If none was named, and
-    a subject's latest session is in another, raise InputError; for a rehearsal, only warn."""
+    a subject's latest session is in another, raise InputError."""
     if named:
         return named
     here, archives, problems = DEFAULT.resolve(), {}, []
@@ -70,15 +69,11 @@ def data_folder(named: Path | None, subjects: Sequence[tuple[Inputs, str]]) -> P
             if started := _latest(archives[place], subject, origin):
                 latest[place] = started
         if (found := max(latest, key=lambda place: moment(latest[place]), default=here)) != here:
-            message = (
+            problems.append(
                 f"{subject}'s latest session ({latest[found][:10]}) is in {found}, and this "
                 f'command uses {here}. To go on from it, add --data "{found}". To use this folder '
                 "all the same, add --data data."
             )
-            if origin == "simulated":
-                warnings.warn(message, RecordWarning, stacklevel=2)
-            else:
-                problems.append(message)
     if problems:
         raise InputError(*dict.fromkeys(problems))
     return DEFAULT

@@ -174,9 +174,11 @@ class _Sum:
         finished = survey.finished
         for test in added.tests if survey.trial_list == before.trial_list else ():
             survey.done[test] += 1
-        summaries = (
-            shared.summaries if added.summary is None else (*shared.summaries, added.summary)
-        )
+        summaries = shared.summaries
+        if added.summary is not None and added.sessions:
+            summaries = *summaries, added.summary
+        elif added.summary and summaries and summaries[-1:] == before.summaries[-1:]:
+            summaries = *summaries[:-1], added.summary
         self.shared = replace(
             shared,
             sessions=round(shared.sessions + added.sessions, 6),

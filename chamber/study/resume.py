@@ -8,12 +8,14 @@ from typing import Any
 
 from chamber.errors import InputError
 from chamber.events import note_halt
+from chamber.injection import Injection, drug_given
 from chamber.protocol.plan import strength_of, trains_of
 from chamber.protocol.study_progress import PartDone, StudyProgress
 from chamber.record.archive import Archive, StoredSession, in_time_order, moment
 from chamber.record.header import Header, Segment
 from chamber.record.settings import Settings
-from chamber.study.contribution import outcome_of
+from chamber.stimulation import Train
+from chamber.study.contribution import outcome_of, whole_tally
 from chamber.study.history import protocol_key
 from chamber.study.segments import Finished
 from chamber.units import SECOND
@@ -77,7 +79,9 @@ class TurnSoFar:
         done = PartDone()
         for session in self.sessions:
             _add_rows(done, session, phase)
-            done.variables = outcome_of(session).contributions[-1].kept or done.variables
+            if tally := whole_tally(session.recording()):
+                done.variables, done.states = tally.variables, tally.states
+                done.counts = tally.whole_counts
         return done
 
     def _part_at(self, progress: StudyProgress) -> Segment:
@@ -130,7 +134,9 @@ class TurnSoFar:
             "session": self.sessions[-1].folder.name,
             "max_amount": header.settings.max_amount,
         }
-        extras = header.extras | {"continues": continues}
+        extras: dict[str, Any] = header.extras | {"continues": continues}
+        if drug := drug_given(header.extras.get("drug", ""), self.done.injections):
+            extras["drug"] = drug
         return replace(header, parts=tuple(parts), settings=settings, extras=extras)
 
     def _settings_left(self, header: Header) -> Settings | None:
@@ -163,7 +169,7 @@ class TurnSoFar:
 
 def _add_rows(done: PartDone, session: StoredSession, only_phase: int | None) -> None:
     recording = session.recording()
-    last_us, key = 0, recording.header.stimulus.key
+    last_us = 0
     phase, last_phase = (recording.header.parts[place].standing.phase for place in (0, -1))
     halts: set[str] = set()
     for row in recording.rows():
@@ -175,11 +181,9 @@ def _add_rows(done: PartDone, session: StoredSession, only_phase: int | None) ->
             done.rewards += event == "reward"
             done.earned += event in ("reward", "omission")
         if event == "train":
-            values = row.values
-            pulses, strength, pulse_us = (float(values[n]) for n in ("pulses", key, "pulse_us"))
-            phases = 2 if values.get("shape") == "biphasic" else 1
-            done.amount += pulses * strength * pulse_us * phases / SECOND
+            done.amount += Train.from_row(row.values).amount
         elif event == "injection":
+            done.injections.append(Injection.from_row(row.values))
             ago = datetime.now().astimezone() - moment(session.facts.started)
             done.since_injection_us = max(0, ago // timedelta(microseconds=1) - row.time_us)
         elif event == "parameter":

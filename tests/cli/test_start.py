@@ -6,18 +6,23 @@ import shutil
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
 import chamber
 from chamber.cli import main
 from chamber.events import details
+from chamber.record.folder import Recording
 from chamber.replay.compare import replay
 from chamber.room import live_session
 from chamber.room.requests import load_requests
 from chamber.sim.virtual import VirtualBoard
+from chamber.study.amend import amend_session
+from chamber.study.contribution import read_outcome
 from chamber.study.place import progress_of
 from chamber.study.prepare import load_inputs
+from chamber.study.segments import advanced
 from tests.cli.operating import open_display
 from tests.room.days import day_of, room_of
 from tests.study.test_records import SMALL
@@ -168,7 +173,10 @@ def test_an_odd_weight_is_questioned(lab, weight, words):
     status, said = lab.run(typed=f"yes\n{weight} g\nno\n410 g\nyes\n")
     assert status == 0 and f"{weight} g is {words} than the 412 g" in said
     assert next(r for r in lab.sessions[1].rows() if r.event == "note").values["weight_g"] == "410"
-    assert "than the 410 g" in lab.run("--yes", "--weight", f"{weight} g")[1]
+    words = "--yes", "--weight", f"{weight} g"
+    status, said = lab.run(*words)
+    assert status == 2 and "than the 410 g" in said and len(lab.sessions) == 2
+    assert lab.run(*words, "--confirm", f"R1={weight} g")[0] == 0
 
 
 def test_an_odd_weight_that_sets_a_dose_must_be_typed_again(lab):
@@ -204,6 +212,15 @@ def test_another_working_folder_does_not_begin_a_second_history(lab, monkeypatch
     assert lab.chamber(*files, "--data", "data")[0] == 0
     monkeypatch.chdir(lab.folder / first)
     assert lab.chamber(*files)[0] == 2  # its latest session is now in the other
+
+
+def test_nor_does_a_simulated_history_begin_again(lab, monkeypatch):
+    words = "simulate", lab.folder / "short.yaml", "--subject", lab.folder / "R1.yaml"
+    assert not lab.chamber(*words)[0]
+    (lab.folder / "notes").mkdir()
+    monkeypatch.chdir(lab.folder / "notes")
+    status, said = lab.chamber(*words)
+    assert status == 2 and str(lab.folder / "data") in said and not Path("data").exists()
 
 
 def test_a_backup_of_the_data_folder_is_no_second_history(lab):
@@ -250,6 +267,16 @@ def test_the_parts_count_as_one_session_and_stay_in_their_phase(lab, killed_s):
     assert (progress.phase, progress.sessions) == (1, 1)
 
 
+@pytest.mark.parametrize(("header_format", "sessions"), [(1, 1), (2, 0)])
+def test_a_pause_counts_as_time_run_only_where_it_did_then(lab, header_format, sessions):
+    lab.run()
+    lab.kill_at(session := lab.sessions[0], 0.5, "pause\t\t")
+    log, header = session.folder / "events.tsv", session.folder / "session.json"
+    write(log, log.read_text() + "1500.000\tnote\t\ttext=later\n")
+    write(header, header.read_text().replace('"format": 2', f'"format": {header_format}'))
+    assert read_outcome(Recording(session.folder)).contributions[0].sessions == sessions
+
+
 def test_amending_one_part_of_a_crashed_session_names_the_other(lab):
     lab.day("short.yaml")
     lab.chamber(*DAY)  # a whole session, which is no part of the next
@@ -273,6 +300,63 @@ def test_a_cap_on_doses_holds_across_the_crash(lab):
     assert sum(row.event == "reward" for row in rows) == 1 and replay(lab.sessions[1]).same
     summary = next(row.values for row in rows if row.event == "summary")
     assert summary["intake_mg_per_kg"] == "1.5"
+
+
+GRADED = """\
+task: states
+inputs: [lever_left, lever_right]
+outputs: [pump]
+doses: {pump: reward}
+states:
+  start: {when: [{after: 1 s, pulse: {pump: 100 ms}, go: ready}]}
+  ready:
+    when:
+      - {input: lever_left, outcome: hit, go: ready}
+      - {input: lever_right, outcome: miss, go: ready}
+count: {presses: {input: lever_left}}
+summary: {accuracy: hit / (hit + miss), presses: presses}
+stop: {after: 100 s}
+"""
+
+
+@pytest.mark.parametrize("killed_s", [[20], [70], [30, 30], [60, 25]])
+@pytest.mark.parametrize(("hits", "misses", "phase"), [(8, 2, 2), (7, 3, 1)])
+def test_a_crash_does_not_change_how_a_criterion_is_met(lab, killed_s, hits, misses, phase):
+    """All the hits come before the crash, and all the misses after it."""
+    write(lab.folder / "graded.yaml", GRADED)
+    phases = "{protocol: graded.yaml, until: {summary: accuracy >= 0.8, in_a_row: 2}}, "
+    phases += "{protocol: short.yaml, until: {sessions: 5}}"
+    write(lab.folder / "study.yaml", f"phases: [{phases}]\n")
+    lab.day("study.yaml")
+    lab.holds = [(n + 2, n + 2.5) for n in range(hits)]
+    lab.chamber(*DAY)
+    lab.chamber(*DAY)
+    for count, time_s in enumerate(killed_s, 1):
+        lab.kill_at(lab.sessions[-1], time_s)
+        lab.holds = [(n + 2, n + 2.5, "right") for n in range(misses * (count == len(killed_s)))]
+        assert lab.chamber(*DAY)[0] == 0
+    rows = list(lab.sessions[-1].rows())
+    assert not any(row.event == "reward" for row in rows) and replay(lab.sessions[-1]).same
+    summary = next(row.values for row in rows if row.event == "summary")
+    assert summary == {"accuracy": f"0.{hits}", "presses": str(hits)}
+    study = load_inputs("study.yaml", lab.folder / "R1.yaml", None).study
+    for _ in "from the last header", "added up anew":
+        progress = progress_of(lab.folder / "data", "R1", study, "emulated")
+        assert [each["accuracy"] for each in progress.summaries] == [1, hits / 10]
+        assert advanced(study.course, progress).phase == phase
+        amend_session(lab.sessions[0].folder, "sound", None, excluded=False)
+
+
+def test_the_rest_of_a_session_has_the_drug_that_was_logged(lab):
+    lab.day("short.yaml", ", drug: saline")
+    lab.chamber(*DAY)
+    lab.kill_at(lab.sessions[0], 0.5, "injection\t\tdrug=cocaine dose=5 unit=mg/kg")
+    lab.chamber(*DAY)
+    assert list(chamber.load(lab.folder / "data").sessions["drug"]) == ["cocaine 5 mg/kg"] * 2
+    h5py = pytest.importorskip("h5py")
+    assert not lab.chamber("export", lab.sessions[0].folder, "--out", "one.nwb")[0]
+    with h5py.File("one.nwb") as file:
+        assert file["general/pharmacology"][()] == b"cocaine 5 mg/kg"
 
 
 def test_a_change_of_schedule_keeps_its_time_across_the_crash(lab):

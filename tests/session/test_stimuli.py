@@ -9,10 +9,12 @@ from hypothesis import strategies as st
 from chamber.config.limits import Ceiling, Limits
 from chamber.config.rig import load_rig
 from chamber.errors import InputError
+from chamber.events import Row
 from chamber.hardware.arduino.setup import Setup
 from chamber.replay.compare import replay
 from chamber.stimulation import Train
 from chamber.study.prepare import load_inputs
+from chamber.tasks.compiler import _train_row
 from tests.session.attended import attend
 from tests.support import (
     ROOT,
@@ -215,3 +217,14 @@ def test_an_electrical_session_stores_the_keys_and_the_digest_that_it_always_did
     assert part["plan"]["leading"]["reward"] == old["plan"]["leading"]["reward"]
     assert part["standing"]["trial_list"] == old["standing"]["trial_list"]
     assert not any(word in text for word in ("power", "energy", "duty", "biphasic"))
+
+
+@settings(derandomize=True, deadline=None, max_examples=100)
+@given(
+    st.floats(1, 1000), st.integers(10, 300), st.integers(1, 2 * S), st.booleans(), st.booleans()
+)
+def test_a_trains_row_gives_its_amount(frequency_hz, pulse_us, duration_us, is_light, biphasic):
+    train = Train(
+        frequency_hz, 400 * (not is_light), pulse_us, duration_us, 7.5 * is_light, biphasic
+    )
+    assert Train.from_row(Row(0, *_train_row(train, "reward")).values).amount == train.amount

@@ -16,7 +16,13 @@ from chamber.protocol.kinds.states.most import SessionLimits, least_us_a_train
 from chamber.protocol.kinds.states.program import Program, Pulse
 from chamber.protocol.kinds.states.quantities import NUMBER, TIME, VOLUME, Kind
 from chamber.protocol.kinds.states.ranges import rough, some
-from chamber.protocol.kinds.states.written import Formula, WrittenCount, WrittenDraw, WrittenState
+from chamber.protocol.kinds.states.written import (
+    END,
+    Formula,
+    WrittenCount,
+    WrittenDraw,
+    WrittenState,
+)
 from chamber.protocol.plan import Plan, Task
 from chamber.protocol.rewards import Reward, strongest_first
 from chamber.protocol.study_progress import PartDone, StudyProgress
@@ -60,12 +66,21 @@ class States(Plan):
     """Starting values for the variables of `keep`, as the log shows them."""
     is_capped: bool = False
     """Its `stop` counts rewards."""
+    stood: dict[str, str] = field(default_factory=dict)
+    """After a crash: the state in which each lane goes on."""
+    counted: dict[str, int] = field(default_factory=dict)
+    """After a crash: the counts and outcomes so far, which the summary includes."""
     task: Literal["states"] = "states"
 
     @cached_property
     def program(self) -> Program:
         """Raises InputError, as for a weight that takes a dose past its bounds."""
-        return compiled(self)
+        program = compiled(self)
+        lanes = list(program.lanes)
+        for place, lane in enumerate(lanes):
+            if state := lane.states.get(self.stood.get(lane.name, "")):
+                lanes[place] = replace(lane, states={state.name: state} | lane.states)
+        return replace(program, lanes=tuple(lanes))
 
     @cached_property
     def ceiling(self) -> Ceiling:
@@ -237,15 +252,17 @@ class States(Plan):
             raise InputError(*error.problems, advice) from None
         return plan, progress
 
-    def resumed(self, done: PartDone) -> Self:
-        """Every variable goes on, since one may count towards a cap. The lanes begin again."""
+    def resumed(self, done: PartDone) -> Self | None:
+        """As after a fault, each lane begins its state again, with its variables."""
+        if END in done.states.values():
+            return None
         plan = self
         for name, text in done.parameters.items():
             plan = replace(
                 plan, parameters=plan.parameters | {name: Formula(text, "the new value")}
             )
         known = {name: value for name, value in done.variables.items() if name in self.variables}
-        return replace(plan, kept=self.kept | known)
+        return replace(plan, kept=self.kept | known, stood=done.states, counted=done.counts)
 
     def with_parameter(self, name: str, text: str) -> Self:
         """Raise ValueError if the name is not known, or the task could not run with this value."""

@@ -70,8 +70,13 @@ class Tally:
         """As the log shows them."""
         return {name: self._program.kinds[name].logged(v) for name, v in self._values.items()}
 
+    @property
+    def whole_counts(self) -> dict[str, int]:
+        """With those from before a crash."""
+        return {name: n + self.plan.counted.get(name, 0) for name, n in self.counts.items()}
+
     def summary(self) -> dict[str, float | None]:
-        return summarised(self._program.summary, self._named(self.counts))
+        return summarised(self._program.summary, self._named(self.whole_counts))
 
     def _named(self, counts: dict[str, int]) -> dict[str, Any]:
         return {name: float(count) for name, count in counts.items()} | self._values
