@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from chamber.errors import InputError
-from chamber.injection import CONTROLS
+from chamber.injection import CONTROLS, is_control
 from chamber.stimulation import STIMULI
 from chamber.units import number
 
