@@ -9,6 +9,8 @@ import typer
 from chamber.cli import options as opt
 from chamber.cli.analyze.output import print_json
 from chamber.cli.console import complain, say, show
+from chamber.progress import doing
+from chamber.units import counted
 
 if TYPE_CHECKING:
     from chamber.analysis.aim.checks import Reach, Stability
@@ -74,11 +76,8 @@ def _value(key: str, unit: str, value: "Value") -> tuple[str, ...]:
 
 
 def _show(found: "Aim") -> None:
-    count = len(found.sessions)
-    say(
-        f"{found.subject}: {found.trials} trials from {count} {found.origin} "
-        f"session{'s' * (count > 1)}, up to {found.sessions[-1]}"
-    )
+    sessions = counted(len(found.sessions), f"{found.origin} session")
+    say(f"{found.subject}: {found.trials} trials from {sessions}, up to {found.sessions[-1]}")
     headings = ("protocol", "sweep", "trials", "Hz", "price, s", "allocation", "ceiling to floor")
     show(headings, map(_sweep, found.sweeps), "Sweeps, as last run")
     if found.stability.surveys:
@@ -97,7 +96,10 @@ def _agrees(question: str) -> bool:
 
 
 def aim(
-    file: Annotated[Path, typer.Argument(metavar="SUBJECT_FILE", help="The file to update.")],
+    file: Annotated[
+        Path,
+        typer.Argument(metavar="SUBJECT_FILE", help="The file to update.", callback=opt.yaml_file),
+    ],
     data: opt.Data = opt.DATA,
     yes: Annotated[bool, typer.Option("--yes", help="Update the file without asking.")] = False,
     as_json: opt.Json = False,
@@ -122,7 +124,8 @@ def aim(
     from chamber.config.subject import load_subject
 
     subject = load_subject(file, load_rig(rig).ceiling if rig else Ceiling(Limits()))
-    found = propose(subject, data, origin.value if origin else None, last)
+    with doing("Fitting"):
+        found = propose(subject, data, origin.value if origin else None, last)
     if not as_json:
         _show(found)
     listed = " and ".join(f"{key}: {text}" for key, text in found.changes.items())

@@ -33,7 +33,6 @@ def amend(
 
     Example: chamber amend data/DE15/00007_2027-01-09_triads --exclude --why "lead came off"
     """
-    from chamber.config.fields import Name, Weight, option
     from chamber.errors import InputError
     from chamber.study.amend import amend_session, parts_left_behind
 
@@ -44,9 +43,9 @@ def amend(
         why,
         by,
         excluded=exclude if exclude or include else None,
-        subject=None if subject is None else option(Name, subject, "--subject"),
+        subject=None if subject is None else opt.subject_id(subject),
         drug="" if drug and drug.strip().lower() == "none" else drug and drug.strip(),
-        weight_g=None if weight is None else option(Weight, weight, "--weight"),
+        weight_g=opt.weight_g(weight),
     )
     say(f"{session}: amended: {amendment}")
     for part in parts_left_behind(session, amendment):

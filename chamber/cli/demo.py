@@ -1,6 +1,7 @@
 """`chamber demo`."""
 
 import tempfile
+import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +9,7 @@ import typer
 
 from chamber.cli.console import progress, say
 from chamber.cli.report import write
-from chamber.errors import InputError
+from chamber.errors import InputError, RecordWarning
 
 
 def demo(
@@ -32,7 +33,9 @@ def demo(
         f"SIMULATION: {len(RATS)} rats run triads under {' and '.join(LABELS)}. The drug is set to "
         f"raise Pe by about {100 * (10**LOG10_PE - 1):.0f} %, and to leave Fhm alone."
     )
-    with tempfile.TemporaryDirectory() as scratch:
+    # The report lists the amendment that the demo makes. A warning would name a scratch folder.
+    quiet = warnings.catch_warnings(action="ignore", category=RecordWarning)
+    with tempfile.TemporaryDirectory() as scratch, quiet:
         with progress("Simulating") as tell:
             for name in simulate_study(data or Path(scratch)):
                 tell(f"Simulated {name}")

@@ -14,7 +14,7 @@ from chamber.progress import doing
 def import_files(
     files: Annotated[
         list[Path],
-        typer.Argument(metavar="FILE...", help="Files of Med-PC or pyControl, or tables."),
+        typer.Argument(metavar="FILE", help="Files of Med-PC or pyControl, or tables."),
     ],
     map_file: Annotated[
         Path | None,
@@ -32,7 +32,6 @@ def import_files(
       chamber import old/R101.txt --map medpc.yaml
       chamber import pycontrol/m1-2023-10-30-214942.tsv
     """
-    from chamber.config.fields import Name, option
     from chamber.exchange.importing.maps import load_map
     from chamber.exchange.importing.sessions import read_sessions
     from chamber.exchange.importing.store import store
@@ -40,7 +39,7 @@ def import_files(
 
     plan = load_map(map_file)
     if subject:
-        plan = plan.model_copy(update={"subject": option(Name, subject, "--subject")})
+        plan = plan.model_copy(update={"subject": opt.subject_id(subject)})
     with doing("Importing"):
         sessions, notes, warnings = read_sessions(files, plan)
         store(sessions, data)
@@ -115,6 +114,7 @@ def export(
             born=option(Day, born, "--born") if born else None,
         )
         credits = Credits(experimenter or (), institution)
-        written = export_nwb(find(paths), out, force, animal, subject or (), credits)
+        files = [opt.yaml_file(path) for path in subject or ()]
+        written = export_nwb(find(paths), out, force, animal, files, credits)
     for path in written:
         say(f"Wrote {path}")

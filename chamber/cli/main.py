@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from chamber import __version__
-from chamber.cli import analyze, console
+from chamber.cli import analyze, console, python
 from chamber.cli import options as opt
 from chamber.cli import rig as rig_commands
 from chamber.cli.aim import aim
@@ -52,14 +52,12 @@ def _main(
     pass
 
 
-for command in (simulate, run, status, check, protocols, new, schema, phase, replay, report, aim):
-    app.command()(command)
-app.command()(amend)
-app.command("import")(import_files)
-app.command()(export)
-app.command()(power)
-app.command()(reproduce)
-app.command()(demo)
+for command in (
+    *(demo, protocols, new, check, simulate, run, status, phase, amend, replay, report, aim),
+    *(import_files, export, power, reproduce, schema),
+):
+    app.command("import" if command is import_files else None, cls=opt.Command)(command)
+app.command(context_settings=python.SETTINGS, options_metavar="[FILE.py ...]")(python.python)
 
 
 def main() -> None:

@@ -1,11 +1,13 @@
 """The arguments that several commands share."""
 
+import os
 from collections.abc import Iterable
 from enum import Enum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from chamber.errors import InputError
 
@@ -42,17 +44,38 @@ def _utf8(param: typer.CallbackParam, value: str | list[str] | None) -> str | li
     return value
 
 
+def yaml_file(path: Path) -> Path:
+    """`chamber new subject R1` writes R1.yaml, so R1 names that file. Typer passes None
+    for an option that was left out."""
+    if path and not os.path.isfile(path) and os.path.isfile(whole := f"{path}.yaml"):  # noqa: PTH113
+        return Path(whole)
+    return path
+
+
+def file_option(text: str) -> Any:
+    return typer.Option(metavar="FILE", help=text, callback=yaml_file)
+
+
+def subject_id(text: str, where: str = "--subject") -> str:
+    """Return an id. Other commands take a subject's file, so take the id from one too."""
+    from chamber.config import document
+    from chamber.config.fields import Name, option
+
+    if text.lower().endswith((".yaml", ".yml")):
+        tree = document.read(Path(text))[0]
+        where, text = f"{text}: id", str(tree.get("id") or "")
+    return str(option(Name, text, where))
+
+
 _PROTOCOL = "A protocol file, or a name from `chamber protocols`."
 Protocol = Annotated[
     str, typer.Argument(metavar="PROTOCOL", help=_PROTOCOL, autocompletion=protocols)
 ]
 OptionalProtocol = Annotated[
-    str | None, typer.Argument(metavar="[PROTOCOL]", help=_PROTOCOL, autocompletion=protocols)
+    str | None, typer.Argument(metavar="PROTOCOL", help=_PROTOCOL, autocompletion=protocols)
 ]
-Subject = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="The subject file. By default, a demo rat.")
-]
-Rig = Annotated[Path | None, typer.Option(metavar="FILE", help="The rig file.")]
+Subject = Annotated[Path | None, file_option("The subject file. By default, a demo rat.")]
+Rig = Annotated[Path | None, file_option("The rig file.")]
 Rat = Annotated[
     str | None,
     typer.Option(
@@ -102,7 +125,7 @@ Weight = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
 Paths = Annotated[
-    list[Path], typer.Argument(metavar="PATH...", help="Sessions, or folders of sessions.")
+    list[Path], typer.Argument(metavar="PATH", help="Sessions, or folders of sessions.")
 ]
 
 
@@ -122,6 +145,20 @@ class OriginName(Enum):
 Kind = Annotated[FileKind, typer.Argument(case_sensitive=False, help="The kind of file.")]
 
 DATA = Path("data")
+
+
+class Command(TyperCommand):
+    """Explains a word that is left over. It is nearly always a unit, as in `--for 20 min`."""
+
+    allow_extra_args = True
+
+    def invoke(self, ctx: Any) -> Any:
+        if ctx.args:
+            raise InputError(
+                f"{' '.join(ctx.args)}: this belongs to no option. Put quotes around a value that "
+                'has a space, as in --for "20 min" or --set "price=4 s"'
+            )
+        return super().invoke(ctx)
 
 
 def make_app(help_text: str, completion: bool = False) -> typer.Typer:

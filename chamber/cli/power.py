@@ -1,7 +1,6 @@
 """`chamber power`."""
 
 import re
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from enum import Enum
 from functools import partial
@@ -15,7 +14,7 @@ from chamber.cli import console
 from chamber.cli import options as opt
 from chamber.cli.analyze.output import print_json
 from chamber.errors import InputError, suggest
-from chamber.progress import tracked
+from chamber.units import counted
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -87,16 +86,12 @@ def _first(*values: float | None) -> float:
 def _with_progress(
     pool: "Executor | None", title: str, work: Callable[..., Any], jobs: Iterable[Any]
 ) -> Iterator[Any]:
-    """Like `map`. Progress goes to standard error, on one line or else as a few lines."""
+    """Like `map`."""
     jobs = list(jobs)
-    results = pool.map(work, jobs) if pool else map(work, jobs)
-    if console.is_terminal(sys.stderr):
-        yield from tracked(results, title, len(jobs))
-        return
-    for done, result in enumerate(results, 1):
-        if 4 * done // len(jobs) > 4 * (done - 1) // len(jobs):
-            console.complain(f"{title}: {done / len(jobs):.0%}")
-        yield result
+    with console.progress(title) as tell:
+        for done, result in enumerate((pool.map if pool else map)(work, jobs), 1):
+            tell(f"{title}, {done} of {len(jobs)}")
+            yield result
 
 
 def _show(question: "Question", curves: dict[str, dict[int, list[float]]], rats: str) -> None:
@@ -111,12 +106,12 @@ def _show(question: "Question", curves: dict[str, dict[int, list[float]]], rats:
     for measure, by_sessions in curves.items():
         table = dict(zip(question.rats, zip(*by_sessions.values(), strict=True), strict=True))
         console.show(
-            (rats.lower(), *(f"{n} session{'s' * (n > 1)}" for n in by_sessions)),
+            (rats.lower(), *(counted(n, "session") for n in by_sessions)),
             ((count, *(f"{share:.0%}" for share in row)) for count, row in table.items()),
             f"Power to find a shift in {measure}, by sessions a rat in each condition",
         )
         enough = (
-            f"{count}, with {sessions} session{'s' * (sessions > 1)}"
+            f"{count}, with {counted(sessions, 'session')}"
             for count, row in table.items()
             for sessions, share in zip(by_sessions, row, strict=True)
             if share >= USUAL_POWER and count > 1

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from chamber.cli.console import say, show
+from chamber.progress import doing
 
 
 def reproduce(
@@ -24,7 +25,7 @@ def reproduce(
     from chamber.experiments import papers
 
     say("SIMULATION: no animal took part.", "bold")
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, doing("Simulating and analysing"):
         for title, findings in papers.reproduce(data or Path(scratch), seed):
             show(("", "simulated", "published"), findings, title)
     say(

@@ -10,7 +10,9 @@ from chamber.cli import options as opt
 
 app = opt.make_app("Find, flash and test the boxes' boards.")
 
-RigPath = Annotated[Path, typer.Argument(metavar="RIG", help="The rig file.")]
+RigPath = Annotated[
+    Path, typer.Argument(metavar="RIG", help="The rig file.", callback=opt.yaml_file)
+]
 
 
 @app.command("list")

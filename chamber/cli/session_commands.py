@@ -44,8 +44,8 @@ def simulate(
 def run(
     protocol: opt.OptionalProtocol = None,
     rig: opt.Rig = None,
-    subject: Annotated[Path | None, typer.Option(metavar="FILE", help="The subject file.")] = None,
-    day: Annotated[Path | None, typer.Option(metavar="FILE", help="Run a room of boxes.")] = None,
+    subject: Annotated[Path | None, opt.file_option("The subject file.")] = None,
+    day: Annotated[Path | None, opt.file_option("Run a room of boxes.")] = None,
     seed: opt.Seed = None,
     duration: opt.For = None,
     assignments: opt.Set = None,

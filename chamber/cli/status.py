@@ -12,7 +12,7 @@ from chamber.cli.console import show_with_remarks
 
 def status(
     subjects: Annotated[
-        list[str] | None, typer.Argument(metavar="[ID]...", help="By default, every subject.")
+        list[str] | None, typer.Argument(metavar="ID", help="By default, every subject.")
     ] = None,
     data: opt.Data = opt.DATA,
     as_json: opt.Json = False,

@@ -67,7 +67,8 @@ def locate(name: str, beside: Path = Path(), where: str = "") -> tuple[Path, str
     if name.lower() in shipped():
         return SHIPPED / f"{name.lower()}.yaml", f"{name.lower()} (shipped)"
     local = [file.name for file in beside.glob("*.y*ml")]
-    hint = suggest(name, shipped() + local if closest(name, local) else shipped())
+    begun = [each for each in local + shipped() if each.lower().startswith(name.lower())]
+    hint = suggest(name, begun or (shipped() + local if closest(name, local) else shipped()))
     raise InputError(f"{where}{name[:200]}: there is no such file or shipped protocol: {hint}")
 
 

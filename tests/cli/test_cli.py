@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import chamber
 from chamber.cli.layout import fitted
 from chamber.cli.main import app
-from tests.support import command
+from tests.support import SUBJECT, command, write
 
 
 def leaves(group):
@@ -54,6 +54,39 @@ def test_a_file_given_as_the_data_folder_is_bad_input(tmp_path):
     done = command("simulate", "screening", "--data", taken)
     assert done.returncode == 2
     assert "is a file" in done.stderr
+
+
+def test_a_subject_is_named_by_its_id_or_its_file_whichever_the_command_wants(tmp_path):
+    write(tmp_path / "R1.yaml", SUBJECT.replace("DE15", "R1"))
+    write(tmp_path / "other.yaml", SUBJECT.replace("DE15", "R2"))
+    write(tmp_path / "box1.yaml", "name: box1\nboard: simulated\n")
+    (tmp_path / "R1").mkdir()
+    words = "simulate", "screening", "--subject", "R1", "--rig", "box1", "--for", "5s"
+    assert command(*words, cwd=tmp_path).returncode == 0
+    [session] = tmp_path.glob("data/R1/0*")
+    amend = "amend", session, "--why", "wrong rat", "--subject"
+    assert command(*amend, "missing.yaml", cwd=tmp_path).returncode == 2
+    assert "amended: subject R2 (" in command(*amend, "other.yaml", cwd=tmp_path).stdout
+
+
+def test_a_unit_outside_quotes_is_explained(tmp_path):
+    done = command("simulate", "triads", "--for", "20", "min", cwd=tmp_path)
+    assert done.returncode == 2 and done.stderr.startswith("min: ") and "quotes" in done.stderr
+    assert not (tmp_path / "data").exists()
+
+
+@pytest.mark.parametrize(("typed", "meant"), [("own", "own.yaml"), ("five", "five-choice")])
+def test_the_start_of_a_protocols_name_brings_the_whole(tmp_path, typed, meant):
+    (tmp_path / "own.yaml").touch()
+    said = command("check", typed, cwd=tmp_path).stderr
+    assert meant in said and "triads" not in said
+
+
+def test_chambers_python_gets_its_words_and_gives_its_status(tmp_path):
+    script = "import sys, chamber; print(sys.argv[1:], chamber.__version__); sys.exit(3)"
+    done = command("python", write(tmp_path / "mine.py", script), "--help", "a b")
+    assert (done.returncode, done.stdout) == (3, f"['--help', 'a b'] {chamber.__version__}\n")
+    assert command("python", "-c", "print(6 * 7)").stdout == "42\n"
 
 
 WORD = st.text("abc019._", min_size=1, max_size=20)

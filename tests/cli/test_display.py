@@ -81,7 +81,7 @@ def test_a_control_names_and_reaches_only_the_chosen_box(tmp_path):
         await operator.order("c", "300")
         await operator.see("300 needs a unit")
         await operator.answer("900 uA")
-        await operator.answer("change")
+        await operator.see("900 uA is refused, since its max_current is")
         await operator.see("turn the dial back to 400 uA")
         await operator.order("n", "[bold red]wet[/] [/x]")
         await operator.pilot.press("enter")
@@ -92,6 +92,39 @@ def test_a_control_names_and_reaches_only_the_chosen_box(tmp_path):
     drive(day_of(tmp_path, "triads", "triads"), script)
     assert orders(tmp_path) == [("R2", "pause"), ("R2", "train"), ("R2", "finish")]
     assert [r.values["text"] for _, r in rows_of(tmp_path, "note")] == ["[bold red]wet[/] [/x]"]
+
+
+def test_a_food_task_offers_no_train_and_no_current_though_its_rat_has_one(tmp_path):
+    async def script(operator):
+        for key in "tc":
+            await operator.keys("escape", key)
+            assert not operator.app.keys.prompt
+            await operator.see("R1 in box1: this protocol gives no trains")
+
+    drive(day_of(tmp_path, "five-choice"), script)
+
+
+def test_caps_lock_and_another_alphabet_do_not_leave_the_keys_dead(tmp_path):
+    async def script(operator):
+        await operator.keys("з")
+        await operator.see("switch your keyboard")
+        await operator.keys("P")
+        await operator.answer("PAUSE")
+        await operator.see("PAUSED")
+
+    drive(day_of(tmp_path, "triads"), script)
+
+
+def test_four_tiles_in_80_by_24_have_room_for_the_current_and_a_whole_alarm(tmp_path):
+    async def script(operator):
+        operator.room.started[3].board().post("fault", "cause=stimulator_open_circuit")
+        await operator.see("ALARM R4")
+        await operator.keys("a")
+        await operator.see("1 ALARM")
+        tile = " ".join(" ".join(line[60:] for line in operator.text.split("\n")[2:20]).split())
+        assert "stimulator: open circuit" in tile and "triads 400 uA" in tile
+
+    drive(day_of(tmp_path, *["triads"] * 4), script)
 
 
 def test_shaping_ignores_a_held_key_and_disarms(tmp_path, monkeypatch):
@@ -157,7 +190,7 @@ def test_the_next_rat_starts_in_a_free_box_and_cancelling_frees_it(tmp_path):
         await operator.order("s", "stop")
         await operator.see("free")
         await operator.keys("b")
-        operator.app.post_message(events.Paste(str(tmp_path / "R1.yaml")))
+        operator.app.post_message(events.Paste(str(tmp_path / "R1")))
         await operator.keys("enter", *"nonsense", "enter", "ctrl+u", *"fixed-ratio", *["enter"] * 3)
         await operator.answer("start")
         await operator.see("box1 R1 running SIMULATED 400 uA fixed-ratio")
@@ -194,7 +227,7 @@ def test_light_is_shown_and_changed_in_mw_and_no_stimulation_shows_nothing(tmp_p
         await operator.answer("change")
         await operator.see("the power is now 8 mW")
         await operator.keys("right", "c")
-        await operator.see("R2 in box2: this session can give no stimulation")
+        await operator.see("R2 in box2: this protocol gives no trains")
         assert "uA" not in operator.text
 
     day = day_of(tmp_path, "optical-nose-poke", "fixed-ratio-food", rig="board: simulated")

@@ -20,7 +20,7 @@ from chamber.progress import doing
 
 Sources = Annotated[
     list[Path],
-    typer.Argument(metavar="PATH...", help="Sessions, folders of them, or files of intervals."),
+    typer.Argument(metavar="PATH", help="Sessions, folders of them, or files of intervals."),
 ]
 Criterion = Annotated[
     float, typer.Option(metavar="X", help="The logit that marks a change: 2 is odds of 100 to 1.")

@@ -27,7 +27,7 @@ class Label(Enum):
 
 
 Observed = Annotated[
-    list[Path], typer.Argument(metavar="PATH...", help="Sessions, folders of them, or tables.")
+    list[Path], typer.Argument(metavar="PATH", help="Sessions, folders of them, or tables.")
 ]
 By = Annotated[
     list[Label] | None, typer.Option(help="Give each value of this its own Fhm and Pe, in one fit.")

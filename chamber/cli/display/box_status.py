@@ -11,7 +11,7 @@ from chamber.room.live_stats import LiveStats
 from chamber.room.prompts import prompt_text
 from chamber.room.task_view import TaskView
 from chamber.room.totals import Total
-from chamber.units import clock, number
+from chamber.units import clock, counted, number
 
 _RUNNING = ("bold #000000 on #00d75f", "#ffffff on #005f00")
 _WAITING = (styles.WARNING, "#ffffff on #875f00")
@@ -69,7 +69,11 @@ class BoxStatus:
 
     @property
     def responses_text(self) -> str:
-        return f"{self.presses} {'responses' if self.task else 'presses'}"
+        return counted(self.presses, "response" if self.task else "press")
+
+    @property
+    def rewards_text(self) -> str:
+        return counted(self.rewards, "reward")
 
     @property
     def figures(self) -> list[str]:

@@ -80,7 +80,7 @@ def summary(box: BoxStatus, width: int) -> list[Strip]:
     paid = "" if box.paid is None else f"paid {box.paid:.0%}"
     terms = f"price {box.terms}" if box.price else box.terms
     now = joined(box.trial_text, terms, paid, box.lever_text)
-    so_far = f"{box.rewards} rewards", box.allocation_text, box.survey_text, box.end_text
+    so_far = box.rewards_text, box.allocation_text, box.survey_text, box.end_text
     last = joined(*so_far, box.responses_text)
     if box.task:
         now = joined(box.trial_text, box.task.states_text, box.on_text)

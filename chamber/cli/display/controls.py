@@ -13,11 +13,11 @@ from typing import NamedTuple, TypeVar
 
 from chamber.cli import dial
 from chamber.cli.display.notices import subject_in_box
+from chamber.cli.options import yaml_file
 from chamber.config.fields import Weight, option
 from chamber.errors import InputError, suggest
 from chamber.injection import Injection
 from chamber.protocol.dose import Dose
-from chamber.protocol.plan import trains_of
 from chamber.room.controls import Control, LiveControls
 from chamber.room.doses import amount_text
 from chamber.room.live_session import LiveSession
@@ -76,9 +76,16 @@ def _need_session(live: LiveSession) -> None:
         raise InputError(f"{live.request.box}: no session is running")
 
 
+def _need_trains(live: LiveSession) -> None:
+    if not live.trains:
+        raise InputError(f"{subject_in_box(live)}: this protocol gives no trains")
+
+
 def send_control(live: LiveSession, key: str) -> Dialogue[str]:
     _need_session(live)
     action, word, text = SIMPLE[key]
+    if action == "train":
+        _need_trains(live)
     text = (_WITH_STATES.get(key, text) if live.stats.has_states else text).format(
         subject_in_box(live)
     )
@@ -127,17 +134,14 @@ def free_dose(live: LiveSession) -> Dialogue[str]:
 
 
 def shape(live: LiveSession, arm: Callable[[str, Callable[[], None]], None]) -> Dialogue[str]:
-    """Shape with trains; or with a dose, if the protocol has rewards and no trains."""
+    """Shape with trains; or with a dose, if the protocol has no trains."""
     _need_session(live)
-    words, give = "a train", partial(LiveControls(live).send, "train")
-    rewards = {
-        output: dose
-        for output, dose in LiveControls(live).free_doses().items()
-        if dose.role == "reward"
-    }
-    if rewards and not trains_of(*live.header.plans):
+    controls = LiveControls(live)
+    words, give = "a train", partial(controls.send, "train")
+    if not live.trains:
+        rewards = {name: d for name, d in controls.free_doses().items() if d.role == "reward"}
         output, words = yield from _choose_dose(live, rewards)
-        give = partial(LiveControls(live).pulse, output)
+        give = partial(controls.pulse, output)
     yield from _confirm(
         f"Shape {subject_in_box(live)}? The space bar will then give {words}.", "shape"
     )
@@ -186,19 +190,20 @@ def note(live: LiveSession) -> Dialogue[str]:
 
 def change_current(live: LiveSession) -> Dialogue[str]:
     _need_session(live)
+    _need_trains(live)
     who, stimulus = subject_in_box(live), live.settings.stimulus
-    if not live.settings.max_strength:
-        raise InputError(f"{who}: this session can give no stimulation")
     now = stimulus.words(live.stats.strength)
     on_dial = live.settings.dial
     if on_dial and not live.dial_may_turn:
         raise InputError(f"{who}: pause first, because this rig's {stimulus.name} is set on a dial")
-    most = f"at most {stimulus.words(live.settings.max_strength)}"
-    text = f"{who} is at {now} ({most}).{' Turn the dial.' * on_dial}"
+    most = f"max_{stimulus.name} is {stimulus.words(live.settings.max_strength)}"
+    text = f"{who} is at {now}, and its {most}.{' Turn the dial.' * on_dial}"
     label = dial.READING if on_dial else f"New {stimulus.name}, with its unit: "
     question = Question(text, label, must_type=True)
     strength = float((yield from _ask(question, stimulus.dimension.parse)))
     try:
+        if strength > live.settings.max_strength:
+            raise InputError(f"{stimulus.words(strength)} is refused, since its {most}")
         yield from _confirm(f"Change {who} from {now} to {stimulus.words(strength)}?", "change")
         LiveControls(live).change_current(strength)
     except InputError as error:
@@ -224,7 +229,7 @@ def _choose(room: Room, box: str) -> Dialogue[tuple[SessionRequest, SessionReque
     waiting = room.waiting[box]
 
     def subject_file(text: str) -> Path:
-        if not (path := Path(text).expanduser()).is_file():
+        if not (path := yaml_file(Path(text).expanduser())).is_file():
             raise InputError(f"there is no file {text}")
         return path
 

@@ -75,6 +75,8 @@ class KeyHandler:
                 self.disarm()
             elif self.in_help:
                 self.in_help = False
+            elif key.character and key.character.isalpha() and not key.character.isascii():
+                self.notices.say("The keys are Latin letters: switch your keyboard.", warning=True)
             elif dialogue := self._control(key):
                 self.notices.latest = None
                 self.prompt = Prompt(dialogue, key.time)
@@ -90,7 +92,7 @@ class KeyHandler:
         def arm(reward: str, give: Callable[[], None]) -> None:
             self.shaping = Shaping(live, reward, give, self._pressed_s)
 
-        match key.key:
+        match key.key.lower():  # Caps Lock may be on
             case letter if letter in controls.SIMPLE:
                 return controls.send_control(live, letter)
             case "h":
@@ -126,9 +128,9 @@ class KeyHandler:
                 self.notices.acknowledge()
             case "A":
                 self.notices.unacknowledged.clear()
-            case "m":
+            case "m" | "M":
                 self._other_measure = not self._other_measure
-            case "z":
+            case "z" | "Z":
                 self.close_up = not self.close_up
             case "question_mark":
                 self.in_help = True

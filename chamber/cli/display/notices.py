@@ -58,7 +58,7 @@ def _row_text(row: Row) -> str:
         case "operator" if row.values.get("action") == "finish":
             return "will end at the next break"
         case "note":
-            return "note logged"
+            return "note logged" if "text" in row.values else "weight logged"
         case "recovered":
             return "the board is back"
     return ""

@@ -112,17 +112,21 @@ def _tile(box: BoxStatus, chosen: bool, width: int, height: int) -> list[Strip]:
         body = (_large_named if large else _small_named)(box, box.task, inner, room)
     else:
         body = _large(box, inner, room) if large else _small(box, inner)
+    if not large and len(body) < room:
+        body.insert(0, styles.left_right(box.protocol, box.current, inner))
+        body[1] = box.trial_text
+    spare = max(0, room - len(body))
     lines = [styles.line(margin + text, width, box.header_style) for text in head]
     if chosen:
         lines[head.index(name)] = styles.line(margin + name, width, styles.CHOSEN)
-    remark = styles.wrapped(box.remark, width, f"bold {box.body_style}", 3 if large else 2)
+    remark = styles.wrapped(
+        box.remark, width, f"bold {box.body_style}", (3 if large else 2) + spare
+    )
     if remark and large:
-        body[:4] = "", "", "", f"{box.rewards} rewards"
-    # A remark replaces the first lines, which matter least.
-    lines += [
-        *remark,
-        *(styles.line(margin + t, width, box.body_style) for t in body[len(remark) :]),
-    ]
+        body[:4] = "", "", "", box.rewards_text
+    # With no room to spare, a remark replaces the first lines, which matter least.
+    kept = body[max(0, len(remark) - spare) :]
+    lines += [*remark, *(styles.line(margin + text, width, box.body_style) for text in kept)]
     return styles.filled(lines, width, height, box.body_style)
 
 
