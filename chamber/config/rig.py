@@ -211,6 +211,10 @@ class Rig(Section):
             return f"pin {pin} cannot stamp an edge: use one of {', '.join(chip.input_pins)}"
         if self.board == "firmata" and wire.is_ in ("pump", "shocker"):
             return f"Firmata has no watchdog, so it could leave a {wire.is_} on: flash the board"
+        if self.board == "firmata" and wire.is_pulsed and not (wire.is_ or wire.pellet_us):
+            return (
+                "Firmata could leave this on, so it may not be a pump or a shocker: give its `is`"
+            )
         if self.board == "firmata" and wire.direction == "output" and wire.active == "low":
             return "StandardFirmata boots with every pin low, which would be on"
         return None

@@ -139,7 +139,8 @@ def test_a_late_host_shortens_no_pellets_pulse():
 
 
 def test_a_state_task_runs_on_named_channels(tmp_path):
-    path = rig_with(tmp_path, SIPS_PINS, "firmata", f"port: {tmp_path}/0.port\n")
+    valve = SIPS_PINS.replace("longest", "is: valve, longest")
+    path = rig_with(tmp_path, valve, "firmata", f"port: {tmp_path}/0.port\n")
     header = header_for(tmp_path, str(write(tmp_path / "t.yaml", SIPS)), rig=path)
     rig, pins = load_rig(path).rig, []
     box = firmata_box(rig.fitted(header.settings.channels))

@@ -102,9 +102,9 @@ def test_what_the_board_cannot_do_shows_once_the_directions_are_known(tmp_path):
     nine = SIPS_PINS.replace("cue: 5", f"cue: 5, {more}").replace("n: 14", "n: A0")
     assert "at most 8 inputs" in refusal(tmp_path, nine.replace("n: 15", "n: A1"))
     shocks = SIPS.replace("pump: reward", "pump: shock")
-    assert "could leave a shock on" in refusal(
-        tmp_path, SIPS_PINS, shocks, board="firmata\nport: x"
-    )
+    valve, firmata = SIPS_PINS.replace("longest", "is: valve, longest"), "firmata\nport: x"
+    assert "could leave a shock on" in refusal(tmp_path, valve, shocks, board=firmata)
+    assert "pins.pump: Firmata could leave this on" in refusal(tmp_path, SIPS_PINS, board=firmata)
 
 
 def test_a_long_feeder_pulse_needs_a_longer_limit(tmp_path):
