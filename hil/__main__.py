@@ -21,7 +21,7 @@ from hil.bare import Hand, bare_box
 from hil.box import EmulatedBox, reference_rig
 from hil.emulator import VARIABLE, Name, chosen
 from hil.lockstep import emulated_board
-from hil.serve import Pacer, Socket, write_rig
+from hil.serve import Pacer, on_a_port, write_rig
 from hil.trace import Trace
 from hil.wiring import wired_for
 
@@ -113,9 +113,7 @@ def serve(
             box = EmulatedBox(
                 rig, load_rat(rat)[0], first_seed + 1000 * (number - 1), channels=channels
             )
-            stack.callback(box.close)
-            sockets.append(Socket(box, rigs.resolve() / f"{rig.name}.port"))
-            stack.callback(sockets[-1].unplug)
+            sockets.append(stack.enter_context(on_a_port(box, rigs.resolve() / f"{name}.port")))
             if path:
                 pins = Trace(path, box.levels)
                 box.listeners.append(pins.change)
@@ -141,9 +139,7 @@ def bare(rigs: Rigs, board: Chip = "uno") -> None:
     with console.stop_signals(stops.append), contextlib.ExitStack() as stack:
         scratch = Path(stack.enter_context(TemporaryDirectory()))
         box = bare_box(reference_rig(board=board), scratch)
-        stack.callback(box.close)
-        socket = Socket(box, rigs.resolve() / f"{box.rig.name}.port")
-        stack.callback(socket.unplug)
+        socket = stack.enter_context(on_a_port(box, rigs.resolve() / f"{box.rig.name}.port"))
         hand, pacer = Hand(box, console.say), Pacer([socket])
         path = write_rig(box, socket.link)
         console.say(f"{path} is ready. Type left or right, and Enter, to press that lever.")

@@ -29,10 +29,10 @@ class FaultyLine:
         self._held = 0
         self._free_us = 0.0
 
-    def _befalls(self, damage: Damage) -> bool:
-        befalls = damage in self.chances and self._random.random() < self.chances[damage]
-        self.damaged += befalls
-        return befalls
+    def _happens(self, damage: Damage) -> bool:
+        happens = damage in self.chances and self._random.random() < self.chances[damage]
+        self.damaged += happens
+        return happens
 
     def _span(self, data: bytes) -> tuple[int, int]:
         start = self._random.randrange(len(data))
@@ -43,18 +43,18 @@ class FaultyLine:
         if not data:
             return data
         random = self._random
-        if self._befalls("flipped"):
+        if self._happens("flipped"):
             at = random.randrange(len(data))
             data = data[:at] + bytes([data[at] ^ 1 << random.randrange(8)]) + data[at + 1 :]
-        if self._befalls("repeated"):
+        if self._happens("repeated"):
             start, end = self._span(data)
             data = data[:end] + data[start:]
-        if self._befalls("dropped"):
+        if self._happens("dropped"):
             start, end = self._span(data)
             data = data[:start] + data[end:]
-        if self._befalls("delayed"):
+        if self._happens("delayed"):
             self._hold(data, random.uniform(0, self.longest_delay_us))
-        elif self._befalls("split"):
+        elif self._happens("split"):
             at = random.randint(0, len(data))
             self._hold(data[:at], 0)
             self._hold(data[at:], random.uniform(MS, 20 * MS))

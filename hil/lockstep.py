@@ -22,7 +22,7 @@ from hil.wiring import rig_of
 USB_LATENCY_US = 4_100
 """The longest that an Uno's USB bridge holds bytes back."""
 
-Mangle = Callable[[bytes], bytes]
+Filter = Callable[[bytes], bytes]
 
 
 class Cable:
@@ -33,8 +33,8 @@ class Cable:
         self.plugged = True
         self.name = "emulator"
         self.openings = 0
-        self.towards_board: Mangle = bytes
-        self.towards_host: Mangle = bytes
+        self.towards_board: Filter = bytes
+        self.towards_host: Filter = bytes
         self._open = False
         self._arrived = b""
         self._freezes: list[tuple[float, int | None]] = []

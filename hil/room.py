@@ -17,12 +17,11 @@ from typing import NamedTuple
 
 from chamber.cli import console
 from chamber.config.subject import DEMO
-from chamber.errors import Fault
 from chamber.record.archive import find
 from chamber.replay.compare import replay
 from chamber.sim.catalogue import load_rat
 from hil.box import EmulatedBox, reference_rig
-from hil.serve import Pacer, Socket, write_rig
+from hil.serve import Pacer, on_a_port, write_rig
 
 
 class Cost(NamedTuple):
@@ -86,9 +85,7 @@ def measure(boxes: int, seconds: int, folder: Path) -> Cost:
         sockets, moved_us = [], {}
         for number in range(1, boxes + 1):
             box = EmulatedBox(reference_rig(f"box{number}"), load_rat("mountain")[0], number)
-            stack.callback(box.close)
-            sockets.append(Socket(box, folder / f"box{number}.port"))
-            stack.callback(sockets[-1].unplug)
+            sockets.append(stack.enter_context(on_a_port(box, folder / f"box{number}.port")))
             write_rig(box, sockets[-1].link)
             moved_us[f"R{number}"] = box, _lever_times(box)
         began_s, pacer = time.monotonic(), Pacer(sockets)
@@ -97,8 +94,6 @@ def measure(boxes: int, seconds: int, folder: Path) -> Cost:
             pacer.step()
         host.returncode, usage = os.waitstatus_to_exitcode(ended[1]), ended[2]
         share = (usage.ru_utime + usage.ru_stime) / (time.monotonic() - began_s)
-    if unsafe := [text for socket in sockets for text in socket.box.monitor.violations]:
-        raise Fault(f"the pins were unsafe: {unsafe[0]}")
     sessions, counts, made = find([folder]), Counter[str](), 0
     for session in sessions:
         counts.update(row.event for row in session.rows())

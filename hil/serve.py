@@ -6,7 +6,7 @@ import os
 import select
 import time
 import tty
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import yaml
@@ -63,6 +63,17 @@ class Socket:
         if data and self._in_use and self.master is not None:
             with contextlib.suppress(OSError):
                 os.write(self.master, data)
+
+
+@contextlib.contextmanager
+def on_a_port(box: EmulatedBox, link: Path) -> Iterator[Socket]:
+    """Afterwards, unplug the box and close it."""
+    with contextlib.closing(box):
+        socket = Socket(box, link)
+        try:
+            yield socket
+        finally:
+            socket.unplug()
 
 
 class Pacer:

@@ -11,10 +11,9 @@ from chamber.record.log import LiveLog
 from chamber.session.session import Session
 from chamber.sim.catalogue import load_rat
 from chamber.study.prepare import load_inputs, prepare
-from chamber.units import MINUTE
+from chamber.units import HOUR
 from hil.lockstep import emulated_board
 
-HOUR_US = 60 * MINUTE
 MOST_GROWTH_KIB = 1024
 """After the first hour. Over a day, that is less than one small object for each row of the log."""
 
@@ -28,7 +27,7 @@ def growth_kib(samples_kib: Sequence[int]) -> int:
 
 
 def soak(
-    hours: int, seed: int, data: Path, say: Callable[[str], None], hour_us: int = HOUR_US
+    hours: int, seed: int, data: Path, say: Callable[[str], None], hour_us: int = HOUR
 ) -> list[int]:
     """Return resident memory at the end of each hour, in KiB."""
     protocol, text = data / "triads.yaml", (SHIPPED / "triads.yaml").read_text("utf-8")

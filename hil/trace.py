@@ -37,9 +37,6 @@ class Trace:
             self._move_to(time_us)
             self._file.write(f"{level:d}{self._codes[signal]}\n")
 
-    def flush(self) -> None:
-        self._file.flush()
-
     def close(self, time_us: float) -> None:
         self._move_to(time_us)
         self._file.close()

@@ -60,10 +60,10 @@ def wired_for(
     raise InputError(f"{inputs.study.name} has more channels than the {boards[-1]} has pins for")
 
 
-def rig_of(inputs: Inputs, board: str | None = None, name: str = "box1") -> Rig:
+def rig_of(inputs: Inputs, board: str | None = None) -> Rig:
     """Return the rig file's box, or with no pins to go by, one that is wired for the protocol."""
     if not (file := inputs.rig_file):
-        return wired_for(inputs, board, name)
+        return wired_for(inputs, board)
     if not has_pins(file.rig):
         kept = {"debounce", "limits", "reconnect"} | (
             {"stimulator"} if file.rig.has_dial else set()

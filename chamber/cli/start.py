@@ -9,8 +9,9 @@ from chamber.cli.dial import ATTEMPTS, confirm_dial
 from chamber.config.fields import Weight, option
 from chamber.errors import Fault, InputError
 from chamber.record.archive import Archive
-from chamber.room.interrupted import Queues, rest_of_day
+from chamber.room.interrupted import rest_of_day
 from chamber.room.live_session import LiveSession
+from chamber.room.requests import Queues
 from chamber.room.room import Room
 from chamber.study.previous import Doubt
 from chamber.study.segments import describe

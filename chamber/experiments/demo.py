@@ -28,12 +28,9 @@ _LEAD_OFF = "model: molecular\nfhm: 2000 Hz\n"
 def _run(data: Path, scratch: Path, number: int) -> str:
     (folder := scratch / RATS[number]).mkdir()
     subject, rat, lead_off = (folder / f"{name}.yaml" for name in ("subject", "rat", "lead-off"))
-    for path, text in {
-        subject: DEMO.replace("demo", RATS[number]),
-        rat: _RAT,
-        lead_off: _LEAD_OFF,
-    }.items():
-        path.write_text(text, "utf-8")
+    subject.write_text(DEMO.replace("demo", RATS[number]), "utf-8")
+    rat.write_text(_RAT, "utf-8")
+    lead_off.write_text(_LEAD_OFF, "utf-8")
     inputs = load_inputs("triads", subject, None)
     days = [(LABELS[(number + day) % 2], rat) for day in range(6)]
     days += [("saline", lead_off)] * (number == 2) + [("cocaine", rat)] * (number == 4)

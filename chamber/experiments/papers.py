@@ -110,39 +110,21 @@ def _matching(run: Run) -> Iterator[Finding]:
         (62.5, "Mean stay at 9:1, lean side", "0.71 s"),
     ):
         yield Finding(quantity, _shown(stays_s.get(vi_s), "{:.2f} s"), published)
-    law, last = found.equation_1, found.preceding
+    law, last, lags = found.equation_1, found.preceding, found.lags
     travel_s = min(pool.shortest_travel_s for pool in found.schedules)
     yield Finding("Quickest switch", f"{travel_s:.2f} s", "at least 1.5 s")
-    for quantity, value, form, published in (
-        (
-            "Slope of stay ratio on income ratio",
-            law.slope if law else None,
-            "{:.2f}",
-            "1",
-        ),
-        (
-            "Slope on the last intervals",
-            last.slope if last else None,
-            "{:.3f}",
-            "no effect",
-        ),
-        ("Visit cycles that a transition takes", found.lags.median_cycles, "{:g}", "often 1 or 2"),
-        ("Overadjustments", found.lags.share_overadjusted, "{:.0%}", "not infrequent"),
-        (
-            "Transitions done before returns change",
-            found.lags.share_before_returns,
-            "{:.0%}",
-            "often",
-        ),
-        ("Lags that are positive", found.lags.share_positive, "{:.0%}", "80%"),
-        (
-            "Changes before the ideal detector is 99% sure",
-            found.lags.share_uncertain,
-            "{:.0%}",
-            "80%",
-        ),
+    slope, last_slope = (line.slope if line else None for line in (law, last))
+    yield Finding("Slope of stay ratio on income ratio", _shown(slope, "{:.2f}"), "1")
+    yield Finding("Slope on the last intervals", _shown(last_slope, "{:.3f}"), "no effect")
+    cycles = _shown(lags.median_cycles, "{:g}")
+    yield Finding("Visit cycles that a transition takes", cycles, "often 1 or 2")
+    for quantity, share, published in (
+        ("Overadjustments", lags.share_overadjusted, "not infrequent"),
+        ("Transitions done before returns change", lags.share_before_returns, "often"),
+        ("Lags that are positive", lags.share_positive, "80%"),
+        ("Changes before the ideal detector is 99% sure", lags.share_uncertain, "80%"),
     ):
-        yield Finding(quantity, _shown(value, form), published)
+        yield Finding(quantity, _shown(share, "{:.0%}"), published)
 
 
 EXPERIMENTS = {

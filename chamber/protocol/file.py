@@ -6,13 +6,7 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import AfterValidator, Field, ValidationInfo, model_validator
 
-from chamber.config.fields import (
-    AnyCase,
-    Duration,
-    Section,
-    problem,
-    reported_at,
-)
+from chamber.config.fields import AnyCase, Duration, Section, problem, reported_at
 from chamber.config.limits import (
     Ceiling,
     SafeCurrent,
@@ -120,7 +114,7 @@ class TaskFile(Described):
     def resolve(self, ceiling: Ceiling) -> Plan:
         raise NotImplementedError
 
-    def for_session(self, ceiling: Ceiling, standing: StudyProgress, random: Random) -> Plan:
+    def for_session(self, ceiling: Ceiling, progress: StudyProgress, random: Random) -> Plan:
         """With whatever is drawn afresh for each session."""
         return self.resolve(ceiling)
 

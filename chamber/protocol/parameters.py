@@ -12,6 +12,9 @@ from chamber.units import number
 
 SUBJECT_VALUES = ("current", "max_frequency", "fhm", "pe")
 ESTIMATES = ("fhm", "pe")
+USUAL_PE_S = 12
+USUAL_FHM = 0.4
+"""A share of the subject's highest frequency."""
 MAX_FILLED = 50_000
 
 _REFERENCE = re.compile(r"\$(\w+)")
@@ -80,8 +83,8 @@ class Parameters:
                 f"has no {name} yet"
             )
             # A typical value lets the rest of a phase that lies months ahead be checked now.
-            fhm = f"{number((self._subject_file.subject.max_frequency_hz or 160) / 2.5)} Hz"
-            return Text.at(fhm if name == "fhm" else "12 s", node.where)
+            fhm = f"{number((self._subject_file.subject.max_frequency_hz or 160) * USUAL_FHM)} Hz"
+            return Text.at(fhm if name == "fhm" else f"{USUAL_PE_S} s", node.where)
         elif name in self._values:
             self.filled_in.add(name)
             return self.fill(self._values[name], (*within, name))

@@ -156,7 +156,7 @@ class Plan:
 
     @property
     def rewards_offered(self) -> tuple[float, ...]:
-        """For each trial of a repeating series, about how many a keen rat could earn."""
+        """For each trial of a repeating series, about how many a rat could earn at most."""
         return ()
 
     @property

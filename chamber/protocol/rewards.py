@@ -4,11 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from chamber.stimulation import Train
-from chamber.tasks.actions import (
-    Action,
-    Stimulate,
-    feed,
-)
+from chamber.tasks.actions import Action, Stimulate, feed
 from chamber.units import duration, number
 
 

@@ -38,15 +38,10 @@ def _check_space(data: Path) -> None:
 def claim(rig_file: RigFile, subject_id: str, data: Path) -> ExitStack:
     """Lock both. A real name is unique on the computer, and any other in its rig's folder."""
     _check_space(data.resolve())
-    room = (
-        "real"
-        if rig_file.rig.origin == "real"
-        else (rig_file.rig.origin, rig_file.path.resolve().parent)
-    )
+    origin = rig_file.rig.origin
+    room = "real" if origin == "real" else (origin, rig_file.path.resolve().parent)
     with ExitStack() as stack:
         stack.enter_context(_lock("box", rig_file.rig.name, room))
         stack.enter_context(_lock("subject", subject_id, room))
-        stack.enter_context(
-            _lock("subject", subject_id, (data.resolve(), rig_file.rig.origin, "data"))
-        )
+        stack.enter_context(_lock("subject", subject_id, (data.resolve(), origin, "data")))
         return stack.pop_all()

@@ -4,12 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from chamber.record.archive import Archive
-from chamber.room.requests import SessionRequest
+from chamber.room.requests import Queues, SessionRequest
 from chamber.study.resume import TurnSoFar, latest_turns
 from chamber.study.segments import Finished
 from chamber.units import clock
-
-Queues = Sequence[Sequence[SessionRequest]]
 
 
 @dataclass(frozen=True)

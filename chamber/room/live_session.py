@@ -100,14 +100,13 @@ class LiveSession:
         self.stats = LiveStats(self.header)
 
     def _simulated_board(self) -> Board:
-        file = self.request.rig_file
-        name = file.rig.rat or self.header.parts[0].plan.default_rat
+        file, header = self.request.rig_file, self.header
+        name = file.rig.rat or header.parts[0].plan.default_rat
         rat, described = load_rat(name, file.path.parent, file.where("rat"))
         rat.meet(self.settings.channels)
-        header = self.header
         self._dosing = begin_day(rat, header.subject_id, self.drug, header.seed, header.injects)
-        rat.enter(self.header.seed)
-        self.header = self.header.with_rat(described)
+        rat.enter(header.seed)
+        self.header = header.with_rat(described)
         return PacedBoard(rat, file.rig.debounce_us, file.rig.speed)
 
     @property

@@ -34,7 +34,6 @@ class LiveStats:
         self.task = TaskView(self._plan, channels) if has_names(self._plan, channels) else None
         self.doses = Doses(channels)
         self.prompts: Prompts = {}
-        self._asks = any(plan.asks_operator for plan in header.plans)
         self.trial: dict[str, str] = {}
         """The values of the `trial_start` row. Empty between trials."""
         self.vi_s: dict[str, str] = {}
@@ -97,8 +96,7 @@ class LiveStats:
             self._plan, self.task = self._last_plan, TaskView(self._last_plan, self._channels)
         if self.task:
             self.task.add(row)
-        if self._asks:
-            self.prompts = prompts_after(self.prompts, row)
+        self.prompts = prompts_after(self.prompts, row)
         match event:
             case "lever_down" | "lever_up":
                 self.down[channel] = event == "lever_down"

@@ -85,7 +85,11 @@ class SessionRequest:
         return replace(header, extras=header.extras | extras)
 
 
-def in_turns(queues: Sequence[Sequence[SessionRequest]]) -> list[list[SessionRequest]]:
+Queues = Sequence[Sequence[SessionRequest]]
+"""For each box, its requests in turn."""
+
+
+def in_turns(queues: Queues) -> list[list[SessionRequest]]:
     day = datetime.now(UTC).isoformat(timespec="milliseconds")
     return [
         [replace(request, turn=resume.Turn(day, number)) for number, request in enumerate(queue)]

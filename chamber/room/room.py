@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -18,7 +18,7 @@ from chamber.record.archive import Archive
 from chamber.rig.apparatus import ports_of
 from chamber.room.hooks import Hooks
 from chamber.room.live_session import LiveSession, Notification, reason
-from chamber.room.requests import SessionRequest
+from chamber.room.requests import Queues, SessionRequest
 from chamber.study.prepare import load_inputs, new_seed
 
 MAX_NOTIFICATIONS = 100_000
@@ -26,15 +26,8 @@ MAX_NOTIFICATIONS = 100_000
 
 
 class Room:
-    def __init__(
-        self,
-        queues: Sequence[Sequence[SessionRequest]],
-        data: Path | Archive,
-        seed: int | None,
-        hooks: Hooks,
-    ) -> None:
+    def __init__(self, queues: Queues, archive: Archive, seed: int | None, hooks: Hooks) -> None:
         """Lock every box for its first rat, or lock none and raise. Start nothing."""
-        archive = data if isinstance(data, Archive) else Archive(data)
         self.data = archive.data
         self.sessions: dict[str, LiveSession] = {}
         """The latest session in each box, by the box's name."""
@@ -76,23 +69,15 @@ class Room:
         """Return a request to run another rat in one of the room's boxes."""
         last = self.sessions[box].request
         inputs = load_inputs(protocol, subject, last.rig_file.path, last.options.assignments)
-        request = self._in_place_of(last, SessionRequest(inputs))
+        request = _in_same_box(last, SessionRequest(inputs))
         return request.with_options(last.options, last.speed)
 
     def read_again(self, queued: SessionRequest) -> SessionRequest:
         """Return a queued request as its files are now, which may be hours after the day began."""
         if not queued.load:
             return queued
-        fresh = self._in_place_of(queued, replace(queued, inputs=queued.load()))
+        fresh = _in_same_box(queued, replace(queued, inputs=queued.load()))
         return fresh.rehearsed(queued.speed)
-
-    def _in_place_of(self, last: SessionRequest, request: SessionRequest) -> SessionRequest:
-        box = last.box
-        if request.box != box:
-            raise InputError(
-                f"{last.rig_file.path}: this now names the box {request.box}, not {box}"
-            )
-        return request
 
     def start(self, live: LiveSession) -> None:
         box = live.request.box
@@ -152,6 +137,12 @@ class Room:
             for rig in ours:
                 if seen.info and not objection(seen.info, rig.name, rig.chip):
                     self._ports.note(seen.port, rig.name)
+
+
+def _in_same_box(last: SessionRequest, request: SessionRequest) -> SessionRequest:
+    if (box := request.box) != last.box:
+        raise InputError(f"{last.rig_file.path}: this now names the box {box}, not {last.box}")
+    return request
 
 
 async def _check_connection(live: LiveSession) -> str | None:

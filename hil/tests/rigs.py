@@ -1,14 +1,14 @@
 """Emulated boxes on ports, and a scripted operator, for the tests of `chamber rig`."""
 
 import threading
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import yaml
 
 from chamber.rig.operator import Operator
 from chamber.sim.paw import Paw
 from hil.box import EmulatedBox, reference_rig
-from hil.serve import Pacer, Socket
+from hil.serve import Pacer, on_a_port
 
 
 def rig_file(folder, name="box1", **fields):
@@ -24,18 +24,14 @@ def box_of(name="box1", board="uno", **options):
 
 @contextmanager
 def plugged(folder, *boxes):
-    sockets = [Socket(box, folder / f"{n}.port") for n, box in enumerate(boxes)]
-    stop = threading.Event()
-    thread = threading.Thread(target=Pacer(sockets).run, args=(stop.is_set,))
-    thread.start()
-    try:
+    with ExitStack() as stack:
+        ports = (on_a_port(box, folder / f"{n}.port") for n, box in enumerate(boxes))
+        sockets, stop = [*map(stack.enter_context, ports)], threading.Event()
+        thread = threading.Thread(target=Pacer(sockets).run, args=(stop.is_set,))
+        thread.start()
+        stack.callback(thread.join)
+        stack.callback(stop.set)
         yield sockets
-    finally:
-        stop.set()
-        thread.join()
-        for socket in sockets:
-            socket.unplug()
-            socket.box.close()
 
 
 def scripted(reply):

@@ -11,6 +11,7 @@ from chamber.cli.start import Answers, get_ready
 from chamber.config.channels import Calibration
 from chamber.config.rig import Rig, load_rig
 from chamber.errors import InputError
+from chamber.record.archive import Archive
 from chamber.replay.compare import replay
 from chamber.replay.edited import Edit, replanned
 from chamber.room.hooks import Hooks
@@ -209,7 +210,7 @@ def test_the_weight_that_is_typed_reaches_the_plan(tmp_path, monkeypatch):
     answers = iter(["", "3 kg", "310 g", "yes"])
     monkeypatch.setattr("builtins.input", lambda _: next(answers))
     request = SessionRequest(load_inputs(str(task), subject, rig))
-    with closing(Room([[request]], tmp_path, 1, Hooks({}, tmp_path))) as room:
+    with closing(Room([[request]], Archive(tmp_path), 1, Hooks({}, tmp_path))) as room:
         (live,) = get_ready(room, False, Answers(asking=True, at_terminal=True))
     assert live.header.plans[0].weight_g == live.request.weight_g == 310
 

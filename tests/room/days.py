@@ -2,6 +2,7 @@
 
 from contextlib import closing
 
+from chamber.record.archive import Archive
 from chamber.room.hooks import Hooks
 from chamber.room.requests import load_requests
 from chamber.room.room import Room
@@ -20,4 +21,6 @@ def day_of(folder, *protocols, rig="board: simulated\nstimulator: gated", extra=
 
 
 def room_of(day):
-    return closing(Room(load_requests(day)[1], day.parent / "data", 1, Hooks({}, day.parent)))
+    return closing(
+        Room(load_requests(day)[1], Archive(day.parent / "data"), 1, Hooks({}, day.parent))
+    )

@@ -11,6 +11,7 @@ from chamber.config.pins import UNO
 from chamber.config.rig import load_rig
 from chamber.errors import Fault, InputError
 from chamber.hardware.arduino import clock, connection
+from chamber.record.archive import Archive
 from chamber.rig.apparatus import make_board
 from chamber.room.hooks import Hooks
 from chamber.room.live_session import LiveSession
@@ -27,7 +28,7 @@ def room_of(folder, for_us=None, speed=60):
     request = SessionRequest(load_inputs("triads", subject, rig), 5 * S).with_options(
         RunOptions(for_us, "wet", ["lever=right"]), speed
     )
-    room = Room([[request]], folder / "data", 1, Hooks({}, folder))
+    room = Room([[request]], Archive(folder / "data"), 1, Hooks({}, folder))
     return closing(room), room.sessions[request.box]
 
 
@@ -82,7 +83,7 @@ def test_no_output_floats_while_the_clock_is_measured(tmp_path, monkeypatch):
     task, subject = write(tmp_path / "t.yaml", BARE), write(tmp_path / "rat.yaml", SUBJECT)
     request = SessionRequest(load_inputs(str(task), subject, rig), 5 * S)
     with (
-        closing(Room([[request]], tmp_path / "data", 1, Hooks({}, tmp_path))) as room,
+        closing(Room([[request]], Archive(tmp_path / "data"), 1, Hooks({}, tmp_path))) as room,
         pytest.raises(InputError, match="cue"),
     ):
         asyncio.run(room.sessions["box1"]._connect())
@@ -163,6 +164,6 @@ def test_a_rehearsal_has_a_dial_if_the_real_rig_has_or_it_asks_for_one(tmp_path,
     rig = write(tmp_path / "box1.yaml", f"name: dial-{tmp_path.name[-2:]}\nboard: {board}\n")
     request = SessionRequest(load_inputs("triads", write(tmp_path / "rat.yaml", SUBJECT), rig))
     with closing(
-        Room([[request.with_options(RunOptions(), 60)]], tmp_path, 1, Hooks({}, tmp_path))
+        Room([[request.with_options(RunOptions(), 60)]], Archive(tmp_path), 1, Hooks({}, tmp_path))
     ) as room:
         assert room.sessions[request.box].settings.dial == dial

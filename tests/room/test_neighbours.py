@@ -13,6 +13,7 @@ from chamber.cli.display.frame import Frame
 from chamber.cli.display.keys import KeyHandler
 from chamber.cli.run import run_room
 from chamber.events import Row
+from chamber.record.archive import Archive
 from chamber.room import hooks
 from chamber.room.live_session import LiveSession, Notification
 from chamber.room.live_stats import LiveStats
@@ -108,7 +109,7 @@ def test_one_boxs_slow_hooks_delay_no_other_alarm(tmp_path):
     command = "touch $CHAMBER_BOX; until [ -e go ]; do sleep 0.1; done"
     user_hooks = hooks.Hooks({"alarm": command}, tmp_path)
     queues = load_requests(day_of(tmp_path, "triads", "triads"))[1]
-    with closing(Room(queues, tmp_path / "data", 1, user_hooks)) as room:
+    with closing(Room(queues, Archive(tmp_path / "data"), 1, user_hooks)) as room:
         for box in ["box1"] * 8 + ["box2"]:
             room.sessions[box].notify("alarm", "trouble")
         end_s = time.monotonic() + 15

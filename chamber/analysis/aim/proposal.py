@@ -15,18 +15,17 @@ from chamber.config.document import Text
 from chamber.config.subject import SubjectFile
 from chamber.errors import InputError
 from chamber.protocol.loader import SHIPPED, load_study
+from chamber.protocol.parameters import USUAL_FHM, USUAL_PE_S
 from chamber.units import DURATION, FREQUENCY, SECOND, number
 
 AXES = (("fhm", "Hz", "frequency_hz"), ("pe", "s", "price_s"))
-USUAL_PE_S = 12
-USUAL_FHM = 0.4
-"""A share of the subject's highest frequency. So is HIGHEST_FHM."""
 HIGHEST_FHM = 0.9
+"""A share of the subject's highest frequency."""
 STEP = 2
 """The greatest factor by which a step moves, and the widest 95 % interval of an estimate."""
 CLOSE = 1.03
 """A smaller change is not worth a new survey."""
-LEAST_RELIEF = 20
+LEAST_GAIN = 20
 LEAST_POINTS = 5
 
 
@@ -68,7 +67,7 @@ def _shows_nothing(found: RecentTrials, location: Location) -> str | None:
     """
     if found.trials.groupby(["frequency_hz", "price_s"]).ngroups < LEAST_POINTS:
         return f"fewer than {LEAST_POINTS} points of the sweeps have been run"
-    if location.relief > LEAST_RELIEF:
+    if location.gain > LEAST_GAIN:
         return None
     level = found.trials["time_allocation"].mean()
     brackets = found.brackets.groupby("kind")["time_allocation"].mean().to_dict()
@@ -104,7 +103,7 @@ def _value(
     crossed = all(found.trials[column].nunique() > 1 for _, _, column in AXES)
     if crossed and 2 * margin < log(STEP) and tried.min() <= best <= tried.max():
         return Value(present, best, "estimate", (best / exp(margin), best * exp(margin)))
-    if present and not location.disfavours(axis, present):
+    if present and not location.fits_worse(axis, present):
         return Value(present, present)
     low, high = (start, start) if start else (tried.min(), tried.max())
     ends = (low / STEP, high * STEP, present or low)

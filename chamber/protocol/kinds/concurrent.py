@@ -8,29 +8,15 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field
 
-from chamber.config.fields import (
-    AnyCase,
-    Duration,
-    Section,
-    Span,
-    problem,
-)
+from chamber.config.fields import AnyCase, Duration, Section, Span, problem
 from chamber.config.limits import Ceiling
-from chamber.events import LEVERS
+from chamber.events import LEVER_INPUTS, LEVERS
 from chamber.protocol.file import MIN_LEAD_US, TaskFile
 from chamber.protocol.plan import Plan, Table, Task, time_range
 from chamber.protocol.rewards import Reward, delivery, reward_words
 from chamber.protocol.study_progress import PartDone, StudyProgress
 from chamber.stimulation import Train
-from chamber.tasks.actions import (
-    Actions,
-    Mark,
-    after,
-    down,
-    lever_in,
-    lever_out,
-    mark,
-)
+from chamber.tasks.actions import Actions, Mark, after, down, lever_in, lever_out, mark
 from chamber.tasks.box import Box
 from chamber.units import SECOND, duration
 
@@ -60,12 +46,7 @@ class Concurrent(Plan):
 
     @property
     def needed_channels(self) -> set[str]:
-        return super().needed_channels | {
-            "lever_left",
-            "extend_left",
-            "lever_right",
-            "extend_right",
-        }
+        return super().needed_channels | {*LEVER_INPUTS, "extend_left", "extend_right"}
 
     @property
     def default_rat(self) -> str:
@@ -126,7 +107,7 @@ class Concurrent(Plan):
         return replace(self, duration_us=duration_us, rates=self.rates + moved)
 
 
-def _announced(rates: Rates) -> list[Mark]:
+def _schedule_rows(rates: Rates) -> list[Mark]:
     return [
         mark("schedule", lever, vi_s=vi_us / SECOND, phase=rates.phase)
         for lever, vi_us in zip(LEVERS, rates.vi_us, strict=True)
@@ -154,9 +135,9 @@ class _ConcurrentTask(Task):
             toss_us += SECOND
         return toss_us
 
-    def _to_come(self) -> list[tuple[int, Mark]]:
+    def _rows_to_come(self) -> list[tuple[int, Mark]]:
         changes = [
-            (rates.from_us, row) for rates in self._plan.rates[1:] for row in _announced(rates)
+            (rates.from_us, row) for rates in self._plan.rates[1:] for row in _schedule_rows(rates)
         ]
         armings = zip(
             self._armed_us, (mark("reward_armed", lever) for lever in LEVERS), strict=True
@@ -168,20 +149,23 @@ class _ConcurrentTask(Task):
     async def run(self, box: Box) -> None:
         plan, start_us = self._plan, box.soon_us
         self._armed_us = self._armed_us or [self._toss(box, lever) for lever in (0, 1)]
-        opening: Actions = (*_announced(self._rates_at(self._clock_us)), *map(lever_out, LEVERS))
+        opening: Actions = (
+            *_schedule_rows(self._rates_at(self._clock_us)),
+            *map(lever_out, LEVERS),
+        )
         while True:
-            harvests = [
+            rewards = [
                 down(lever, max(0, armed_us - self._clock_us)).then(
                     mark("reward", lever), delivery(plan.reward)
                 )
                 for lever, armed_us in zip(LEVERS, self._armed_us, strict=True)
             ]
             watch = box.watch(
-                *harvests,
+                *rewards,
                 after(plan.duration_us - self._clock_us).then(*map(lever_in, LEVERS)),
                 start_us=start_us,
                 opening=opening,
-                notes=self._to_come(),
+                notes=self._rows_to_come(),
             )
             try:
                 outcome = await watch

@@ -16,12 +16,7 @@ from pydantic import Field
 from chamber import units
 from chamber.config.channels import Channels
 from chamber.config.document import read_bytes
-from chamber.config.fields import (
-    AnyCase,
-    Word,
-    problem,
-    reported_at,
-)
+from chamber.config.fields import AnyCase, Word, problem, reported_at
 from chamber.config.limits import Ceiling
 from chamber.config.wires import LINES, USUAL_KINDS
 from chamber.errors import InputError, closest
@@ -31,9 +26,7 @@ from chamber.protocol.plan import Plan, Table, Task
 from chamber.protocol.rewards import Reward
 from chamber.protocol.study_progress import StudyProgress
 from chamber.stimulation import Train
-from chamber.tasks.actions import (
-    SessionStrength,
-)
+from chamber.tasks.actions import SessionStrength
 from chamber.tasks.box import Box
 
 SHIPPED = Path(str(files("chamber_protocols")))

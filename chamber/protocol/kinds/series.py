@@ -7,12 +7,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
-from chamber.config.fields import (
-    AnyCase,
-    Duration,
-    problem,
-    reported_at,
-)
+from chamber.config.fields import AnyCase, Duration, problem, reported_at
 from chamber.config.limits import Ceiling
 from chamber.protocol.file import Stop
 from chamber.protocol.plan import Table, Task, time_range
@@ -21,10 +16,7 @@ from chamber.protocol.trials.file import OneLever, Price, TrialsFile, check_timi
 from chamber.protocol.trials.parts import InjectionBreak, Parts, PartsSection
 from chamber.protocol.trials.plan import Trial, TrialPlan
 from chamber.protocol.trials.run import TrialRunner, time_to_stop
-from chamber.protocol.trials.sections import (
-    Condition,
-    TrialLength,
-)
+from chamber.protocol.trials.sections import Condition, TrialLength
 from chamber.protocol.trials.sweeps import Point, Sweep
 from chamber.protocol.trials.table import describe_trials
 from chamber.tasks.box import Box

@@ -9,10 +9,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
-from chamber.config.fields import (
-    AnyCase,
-    Section,
-)
+from chamber.config.fields import AnyCase, Section
 from chamber.config.limits import Ceiling, SafeFrequency
 from chamber.protocol.file import Stop
 from chamber.protocol.plan import Table, Task, time_range
@@ -20,10 +17,7 @@ from chamber.protocol.study_progress import PartDone, StudyProgress
 from chamber.protocol.trials.file import Price, TrialsFile, check_timing
 from chamber.protocol.trials.plan import Trial, TrialPlan
 from chamber.protocol.trials.run import TrialRunner, time_to_stop
-from chamber.protocol.trials.sections import (
-    Condition,
-    TestCondition,
-)
+from chamber.protocol.trials.sections import Condition, TestCondition
 from chamber.protocol.trials.sweeps import Point, Sweep
 from chamber.protocol.trials.table import describe_trials
 from chamber.tasks.box import Box

@@ -6,15 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from chamber.config.fields import (
-    AnyCase,
-    Duration,
-    Finding,
-    Span,
-    problem,
-    problems,
-    reported_at,
-)
+from chamber.config.fields import AnyCase, Duration, Span, problem, problems, reported_at
 from chamber.config.limits import Ceiling
 from chamber.events import Lever
 from chamber.protocol.file import MIN_LEAD_US, TaskFile
@@ -113,8 +105,7 @@ def check_timing(trials: list[Trial]) -> None:
                 "the prime could fall in the last reward of the trial before"
             )
     if found:
-        findings: list[Finding] = [(cause, path) for path, cause in found.items()]
-        raise problems(findings)
+        raise problems([(cause, path) for path, cause in found.items()])
 
 
 class TrialsFile(OneLever):
@@ -147,10 +138,11 @@ class TrialsFile(OneLever):
             cause = "a mountain has one pulse and one duration: sweep these in `task: series`"
             raise problem(cause, "test", "sweeps")
         for condition in self.conditions:
+            shifts = isinstance(condition, TestCondition) and condition.shift_prices
             for sweep, point in points:
-                if isinstance(condition, TestCondition) and condition.shift_prices and point[0]:
+                if shifts and point.price_us:
                     with reported_at("test", "conditions"):
-                        shifted_us = checked_price(point[0] * condition.probability)
+                        shifted_us = checked_price(point.price_us * condition.probability)
                     point = point._replace(price_us=shifted_us)
                 trial = self.timed(kind, point, condition, ceiling)
                 own_us = trial.blackout_us if sweep.blackout_us is None else sweep.blackout_us

@@ -115,11 +115,11 @@ class Trial:
         return interval_us + self.duration_us + blackouts * self.blackout_us
 
     @property
-    def per_reward(self) -> float:
+    def reward_amount(self) -> float:
         return self.reward.amount if isinstance(self.reward, Train) and self.most_rewards else 0
 
     @property
-    def of_primes(self) -> float:
+    def primes_amount(self) -> float:
         if not self.interval or not self.interval.prime:
             return 0
         return len(self.interval.primes_at_us) * self.interval.prime.amount
@@ -190,13 +190,13 @@ class TrialPlan(Plan):
     def most_amount(self, limit_us: float) -> float:
         trials, cycles = self.cycle, self.cycles
         per_cycle = sum(
-            t.of_primes + (t.per_reward and t.most_rewards * t.per_reward) for t in trials
+            t.primes_amount + (t.reward_amount and t.most_rewards * t.reward_amount) for t in trials
         )
         if not per_cycle:
             return 0
-        rates = [t.of_primes / t.interval.duration_us for t in trials if t.interval]
-        rates += [t.per_reward / t.least_cycle_us for t in trials]
-        begun = max(t.per_reward + t.of_primes for t in trials)
+        rates = [t.primes_amount / t.interval.duration_us for t in trials if t.interval]
+        rates += [t.reward_amount / t.least_cycle_us for t in trials]
+        begun = max(t.reward_amount + t.primes_amount for t in trials)
         if limit_us < inf:
             cycles = min(cycles, limit_us // self.cycle_length_us()[0] + 1)
         return min(per_cycle * cycles, limit_us * max(rates) + begun)

@@ -23,6 +23,8 @@ from chamber.tasks.actions import (
 from chamber.tasks.box import Box
 from chamber.units import HOUR, MS, NEVER, SECOND
 
+PAST_ANY_TRIAL_US = 73 * HOUR
+
 
 def time_to_stop(box: Box, until_us: int | None) -> bool:
     return box.finishing or box.now_us >= (until_us or NEVER)
@@ -47,7 +49,7 @@ def _requirement(box: Box, trial: Trial, earned: int) -> Rule:
             presses = schedule.ratio(earned)
         case "variable-interval":
             interval_us = round(-interval_us * log(1 - box.random("interval")))
-    return pressed(lever, presses, min(interval_us, 73 * HOUR))
+    return pressed(lever, presses, min(interval_us, PAST_ANY_TRIAL_US))
 
 
 def _swept_values(trial: Trial) -> dict[str, float]:
@@ -100,10 +102,9 @@ class TrialRunner:
         if trial.interval and not last:
             closing += _interval_begins(trial.interval)
         work = _Work(box, trial, self._earned_before)
+        run = work.with_blackouts if trial.blackout_us else work.without_blackouts
         try:
-            await (work.with_blackouts if trial.blackout_us else work.without)(
-                start_us, opening, closing
-            )
+            await run(start_us, opening, closing)
         finally:
             self.clock_us = work.clock_us if trial.blackout_us else max(0, box.now_us - start_us)
 
@@ -136,7 +137,7 @@ class _Work:
         """Whether it will be withheld is drawn now, so that the board need not ask."""
         box, trial = self._box, self._trial
         if trial.schedule.kind == "extinction":
-            return after(73 * HOUR)
+            return after(PAST_ANY_TRIAL_US)
         given = trial.probability == 1 or box.random("reward") < trial.probability
         rule = _requirement(box, trial, self._earned)
         self._earned += 1
@@ -158,11 +159,11 @@ class _Work:
             start_us, opening = outcome.time_us + trial.blackout_us, extend
         await box.at(start_us, *closing)
 
-    async def without(self, start_us: int, opening: Actions, closing: Actions) -> None:
+    async def without_blackouts(self, start_us: int, opening: Actions, closing: Actions) -> None:
         """The lever stays out, so the next requirement is always queued on the board."""
         box, trial = self._box, self._trial
-        patience_us = trial.schedule.give_up_us
-        give_up = [after(patience_us).then(cancel(), *closing)] if patience_us else []
+        give_up_us = trial.schedule.give_up_us
+        give_up = [after(give_up_us).then(cancel(), *closing)] if give_up_us else []
         running = box.watch(self._next_reward(), *give_up, start_us=start_us, opening=opening)
         queued = box.watch(self._next_reward(), *give_up, gap_us=trial.reward.occupies_us)
         box.at(await running.opened() + trial.duration_us, cancel(), *closing)

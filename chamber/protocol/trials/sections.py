@@ -4,15 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from chamber.config.fields import (
-    AnyCase,
-    Duration,
-    Probability,
-    Section,
-    Span,
-    problem,
-    problems,
-)
+from chamber.config.fields import AnyCase, Duration, Probability, Section, Span, problem, problems
 from chamber.config.limits import SafeCurrent, SafeFrequency, SafePower
 from chamber.events import Lever, Light
 from chamber.protocol.file import MIN_LEAD_US

@@ -9,27 +9,24 @@ from chamber.protocol.trials.plan import Trial
 from chamber.stimulation import Train
 from chamber.units import clock, duration, number
 
+SHARED = ("lever", "cue", "p", "schedule", "blackout")
+"""These columns become one line under the table, if every trial has the same value."""
 
-def _gives(trial: Trial) -> tuple[str, str]:
-    """The reward, and its number of pulses."""
+
+def _reward_cells(trial: Trial, swept: set[str]) -> dict[str, str]:
+    """A train's current, power, pulse and duration are shown where some trial sweeps them."""
+    cells = dict.fromkeys(("reward", "pulses", "current", "power", "width", "train"), "")
+    reward = trial.reward
+    if isinstance(reward, Train):
+        cells["current"] = f"{number(reward.current_ua)} uA" * ("current" in swept)
+        cells["power"] = f"{number(reward.power_mw)} mW" * ("power" in swept)
+        cells["width"] = duration(reward.pulse_us) * ("pulse" in swept)
+        cells["train"] = duration(reward.duration_us) * ("duration" in swept)
     if trial.schedule.kind == "extinction":
-        return "none", ""
-    if isinstance(trial.reward, Feed):
-        return reward_words(trial.reward), ""
-    return f"{number(trial.reward.frequency_hz)} Hz", str(trial.reward.pulses)
-
-
-def _swept(trial: Trial, shown: set[str]) -> list[str]:
-    """The train's current, power, pulse and duration, where some trial sweeps them."""
-    if not isinstance(train := trial.reward, Train):
-        return [""] * 4
-    cells = {
-        "current": f"{number(train.current_ua)} uA",
-        "power": f"{number(train.power_mw)} mW",
-        "pulse": duration(train.pulse_us),
-        "duration": duration(train.duration_us),
-    }
-    return [cell * (name in shown) for name, cell in cells.items()]
+        return cells | {"reward": "none"}
+    if isinstance(reward, Feed):
+        return cells | {"reward": reward_words(reward)}
+    return cells | {"reward": f"{number(reward.frequency_hz)} Hz", "pulses": str(reward.pulses)}
 
 
 def _requirement(trial: Trial) -> str:
@@ -39,33 +36,27 @@ def _requirement(trial: Trial) -> str:
     return f"{amount}{f' +{schedule.step}' if schedule.step else ''}"
 
 
+def _cells(trial: Trial, swept: set[str]) -> dict[str, str]:
+    return {
+        "lever": trial.lever,
+        "cue": "steady" if trial.cue == "on" else trial.cue,
+        "p": number(trial.probability),
+        "schedule": trial.schedule.kind,
+        "requirement": _requirement(trial),
+        **_reward_cells(trial, swept),
+        "length": clock(trial.duration_us),
+        "blackout": duration(trial.blackout_us) if trial.blackout_us else "none",
+    }
+
+
 def describe_trials(trials: Sequence[Trial]) -> Iterator[str | Table]:
     counts, swept = Counter(trials), {name for trial in trials for name in trial.swept}
-    columns = zip(
-        (
-            *("lever", "cue", "p", "schedule", "requirement", "reward", "pulses"),
-            *("current", "power", "width", "train", "length", "blackout"),
-        ),
-        *(
-            (
-                t.lever,
-                "steady" if t.cue == "on" else t.cue,
-                number(t.probability),
-                t.schedule.kind,
-                _requirement(t),
-                *_gives(t),
-                *_swept(t, swept),
-                clock(t.duration_us),
-                duration(t.blackout_us) if t.blackout_us else "none",
-            )
-            for t in counts
-        ),
-        strict=True,
-    )
+    rows = [_cells(trial, swept) for trial in counts]
     varying = {"trial": [t.sweep or t.kind for t in counts], "n": [*map(str, counts.values())]}
     shared = []
-    for heading, *cells in columns:
-        if len(set(cells)) == 1 and heading in ("lever", "cue", "p", "schedule", "blackout"):
+    for heading in rows[0]:
+        cells = [row[heading] for row in rows]
+        if len(set(cells)) == 1 and heading in SHARED:
             shared.append(f"{heading} {cells[0]}")
         elif any(cells):
             varying[heading] = cells
@@ -74,10 +65,6 @@ def describe_trials(trials: Sequence[Trial]) -> Iterator[str | Table]:
         yield f"Every trial: {', '.join(shared)}"
     if interval := trials[0].interval:
         times = ", ".join(map(duration, interval.primes_at_us))
-        primes = (
-            f"; priming at {times} (first: {reward_words(interval.prime)})"
-            if interval.prime
-            else ""
-        )
+        primes = interval.prime and f"; priming at {times} (first: {reward_words(interval.prime)})"
         light = f"house light {interval.house_light}"
-        yield f"Before each trial: {duration(interval.duration_us)}, {light}{primes}"
+        yield f"Before each trial: {duration(interval.duration_us)}, {light}{primes or ''}"
