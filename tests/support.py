@@ -1,14 +1,21 @@
 """Sessions in a few lines, for the tests."""
 
 import asyncio
+import io
 import subprocess
 import sys
+import time
+import warnings
+from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
 import pytest
 
+from chamber.cli.console import console
+from chamber.cli.main import main
+from chamber.errors import InputError
 from chamber.events import LEVERS
 from chamber.protocol.loader import SHIPPED
 from chamber.record.folder import Recording
@@ -37,6 +44,10 @@ def write(path, text):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text, encoding="utf-8")
     return path
+
+
+def subject_file(folder, name):
+    return write(folder / f"{name}.yaml", SUBJECT.replace("DE15", name))
 
 
 def edited(folder, name, *swaps):
@@ -126,13 +137,51 @@ def simulate(data, protocol, rat, for_s=None, debounce_us=5000, **choices):
     return conduct(header, VirtualBoard(rat, debounce_us), data)
 
 
-def command(*words, module="chamber", **options):
+def process(*words, module="chamber", **options):
     return subprocess.run(
         [sys.executable, "-m", module, *map(str, words)],
         capture_output=True,
         encoding="utf-8",
         **{"cwd": ROOT, "input": "", **options},
     )
+
+
+def _show_warning(*warning, **_):
+    sys.stderr.write(warnings.formatwarning(*warning[:4]))
+
+
+def command(*words, **options):
+    """As `process`, but in this process, which saves about a second of imports. A command with
+    options, or with boxes and their threads, has a process of its own."""
+    if options or words[0] in ("run", "rig"):
+        return process(*words, **options)
+    streams = {name: io.TextIOWrapper(io.BytesIO()) for name in ("stdin", "stdout", "stderr")}
+    with pytest.MonkeyPatch.context() as patch, chdir(ROOT), warnings.catch_warnings():
+        for name, value in {"argv": ["chamber", *map(str, words)], **streams}.items():
+            patch.setattr(sys, name, value)
+        warnings.showwarning = _show_warning  # pytest would keep them from stderr
+        for unseen in DeprecationWarning, PendingDeprecationWarning, ResourceWarning:
+            warnings.simplefilter("ignore", unseen)
+        console.cache_clear()
+        with pytest.raises(SystemExit) as ending:
+            main()
+    console.cache_clear()
+    printed = (streams[name].detach().getvalue().decode() for name in ("stdout", "stderr"))
+    return subprocess.CompletedProcess(words, ending.value.code or 0, *printed)
+
+
+def refusal(protocol="triads", subject=None, rig=None, sets=()):
+    with pytest.raises(InputError) as caught:
+        load_inputs(protocol, subject, rig, sets)
+    return str(caught.value)
+
+
+def wait_for(condition, seconds=120):
+    give_up = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < give_up, "waited in vain"
+        time.sleep(0.05)
+    return found
 
 
 def sessions_in(data):

@@ -133,10 +133,6 @@ def story(*scenes):
     return observe
 
 
-def causes(ran):
-    return [row.values["cause"] for row in ran.all("fault")]
-
-
 def assert_each_train_was_given_and_read_back(live, ran):
     """The Stimjim's output is held against the log, of which it knows nothing."""
     logged = [

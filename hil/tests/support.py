@@ -3,7 +3,6 @@
 import signal
 import subprocess
 import sys
-import time
 from contextlib import closing, contextmanager
 
 from chamber.events import LEVER_INPUTS
@@ -14,7 +13,7 @@ from chamber.study.prepare import load_inputs
 from hil.box import EmulatedBox
 from hil.lockstep import Cable
 from hil.wiring import rig_of
-from tests.support import ROOT, conduct, header_for, write
+from tests.support import ROOT, conduct, header_for, wait_for, write
 
 EDGES = ("lever_down", "lever_up")
 ANALOG = """stimulator:
@@ -61,6 +60,10 @@ def emulate(
     return ran
 
 
+def causes(ran):
+    return [row.values["cause"] for row in ran.all("fault")]
+
+
 def edges(pins, name, level=True):
     return [time_us for time_us, signal, to in pins if signal == name and to == level]
 
@@ -87,14 +90,6 @@ def read_trace(path):
         elif words[0][0] in "01":
             pins.append((time_us, names[words[0][1:]], words[0][0] == "1"))
     return pins[len(names) :]
-
-
-def wait_for(condition, seconds=60):
-    give_up = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < give_up, "waited in vain"
-        time.sleep(0.05)
-    return found
 
 
 def start(*words, module="chamber", **options):

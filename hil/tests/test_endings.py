@@ -7,8 +7,8 @@ import signal
 import pytest
 
 from chamber.replay.compare import replay
-from hil.tests.support import edges, emulate, logged, read_trace, served, start, wait_for
-from tests.support import SUBJECT, command, paw, sessions_in, write
+from hil.tests.support import edges, emulate, logged, read_trace, served, start
+from tests.support import command, paw, sessions_in, subject_file, wait_for, write
 
 SAFE = {"pulse": False, "shunt": True}
 ENDINGS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL
@@ -20,7 +20,7 @@ def is_safe(pins):
 
 
 def run(folder, number, **options):
-    subject = write(folder / f"R{number}.yaml", SUBJECT.replace("DE15", f"R{number}"))
+    subject = subject_file(folder, f"R{number}")
     files = "--rig", folder / f"box{number}.yaml", "--subject", subject, "--data", folder
     return start("run", "screening", *files, **options)
 

@@ -15,8 +15,8 @@ from hil.audit import Audit
 from hil.box import EmulatedBox, reference_rig
 from hil.faults import DAMAGES, WAYS, Faults
 from hil.serve import Pacer, Socket, write_rig
-from hil.tests.support import EDGES, assert_safe, edges, emulate, levels_at, logged, start, wait_for
-from tests.support import SUBJECT, S, edited, paw, random_moves, sessions_in, write
+from hil.tests.support import EDGES, assert_safe, causes, edges, emulate, levels_at, logged, start
+from tests.support import SUBJECT, S, edited, paw, random_moves, sessions_in, wait_for, write
 
 # The leading trial lasts from 2 s to 5 s if it is not worked, and its prime from 0.5 s to 1 s.
 BRISK = (
@@ -42,10 +42,6 @@ def faulted(tmp_path, plan, rat, for_s, **choices):
     ran.gaps = audit.gaps(ran.rows, ran.result.safe)
     ran.struck_us = ran.faults.struck[0][0] - ran.box.zero_us
     return ran
-
-
-def causes(ran):
-    return [row.values["cause"] for row in ran.all("fault")]
 
 
 def assert_it_started_afresh(ran, cut):

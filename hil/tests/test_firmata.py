@@ -17,15 +17,9 @@ from chamber.hardware.firmata.levels import Levels
 from chamber.replay.compare import replay
 from chamber.rig.apparatus import make_board
 from hil.standard_firmata import firmata_box
-from hil.tests.live import (
-    LiveBox,
-    assert_each_train_was_given_and_read_back,
-    causes,
-    powered,
-    story,
-)
+from hil.tests.live import LiveBox, assert_each_train_was_given_and_read_back, powered, story
 from hil.tests.rigs import plugged
-from hil.tests.support import EDGES, edges
+from hil.tests.support import EDGES, causes, edges
 from tests.boxes import SIPS, SIPS_PINS, rig_with
 from tests.support import conduct, header_for, write
 

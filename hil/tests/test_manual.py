@@ -6,9 +6,9 @@ from itertools import pairwise
 
 import pytest
 
-from hil.tests.support import start, wait_for
+from hil.tests.support import start
 from tests.manual import blocks, commands
-from tests.support import ROOT, command, sessions_in, write
+from tests.support import ROOT, command, sessions_in, wait_for, write
 
 
 @contextmanager

@@ -4,8 +4,8 @@ import signal
 
 import pytest
 
-from hil.tests.support import edges, logged, read_trace, served, start, wait_for
-from tests.support import SUBJECT, command, sessions_in, write
+from hil.tests.support import edges, logged, read_trace, served, start
+from tests.support import SUBJECT, command, sessions_in, wait_for, write
 
 
 @pytest.mark.slow

@@ -33,8 +33,8 @@ from hil.bare import bare_box
 from hil.box import EmulatedBox, reference_rig
 from hil.lockstep import Cable
 from hil.tests.rigs import box_of, plugged, rig_file, scripted
-from hil.tests.support import edges, emulate, start, wait_for
-from tests.support import command
+from hil.tests.support import edges, emulate, start
+from tests.support import command, wait_for
 
 BRIDGE_S = 0.004096
 PROTOCOL = """

@@ -12,8 +12,8 @@ from chamber.replay.compare import replay
 from hil.box import EmulatedBox, reference_rig
 from hil.room import write_day
 from hil.serve import Pacer, Socket, write_rig
-from hil.tests.support import EDGES, logged, start, wait_for
-from tests.support import paw, sessions_in
+from hil.tests.support import EDGES, logged, start
+from tests.support import paw, sessions_in, wait_for
 
 PRESSES = [(n * 0.6, n * 0.6 + 0.2) for n in range(1, 15)]
 

@@ -6,14 +6,8 @@ from functools import partial
 import pytest
 
 from chamber.replay.compare import replay
-from hil.tests.live import (
-    LiveBox,
-    assert_each_train_was_given_and_read_back,
-    causes,
-    powered,
-    story,
-)
-from hil.tests.support import edges
+from hil.tests.live import LiveBox, assert_each_train_was_given_and_read_back, powered, story
+from hil.tests.support import causes, edges
 
 
 @pytest.fixture

@@ -11,12 +11,11 @@ from pytest import approx
 
 import chamber
 from chamber.analysis.concurrent.adjustment import FEWEST_CYCLES, fit_ramp
-from chamber.analysis.concurrent.matching import analyse_matching
 from chamber.analysis.concurrent.series import EventSeries
 from chamber.analysis.concurrent.stays import read_timeline
 from chamber.analysis.mountain.study import Options
 from chamber.report.contents import write_report
-from tests.analysis.two_levers import REVERSAL, imported, sessions
+from tests.analysis.two_levers import REVERSAL, analysed, imported, sessions
 from tests.support import command
 
 LEFT, RIGHT = (10, 40), (40, 10)
@@ -39,11 +38,6 @@ def scripted(data, parts, subject="M1", seed=0, reward_every_s=None):
                 now_s += stay_s + 1
     imported(data, rows, subject)
     return data
-
-
-def analysed(data):
-    (found,) = analyse_matching(chamber.load(data))
-    return found
 
 
 @settings(max_examples=20)

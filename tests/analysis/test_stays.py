@@ -18,7 +18,7 @@ from chamber.report.contents import write_report
 from chamber.report.parts import Options
 from chamber.sim.matching import MatchingRat, MatchingRatFile
 from chamber.sim.paw import Paw
-from tests.analysis.two_levers import REVERSAL, imported, sessions
+from tests.analysis.two_levers import REVERSAL, analysed, imported, sessions
 from tests.session.attended import attend
 from tests.support import SHARED, S, command, needs_recordings, paw, random_moves, simulate, write
 
@@ -31,11 +31,6 @@ CODES = {
 
 def columns(table, *names):
     return [tuple(record[name] for name in names) for record in records(table)]
-
-
-def analysed(data):
-    (found,) = analyse_matching(chamber.load(data))
-    return found
 
 
 def test_stays_leave_out_trains_and_a_fault_and_are_censored_where_the_levers_go_in(tmp_path):

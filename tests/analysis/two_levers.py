@@ -3,6 +3,8 @@
 from dataclasses import replace
 from itertools import count
 
+import chamber
+from chamber.analysis.concurrent.matching import analyse_matching
 from chamber.events import EVENTS, line
 from chamber.record.folder import create
 from chamber.record.header import Header
@@ -30,3 +32,8 @@ def sessions(data, sets, seeds=range(1, 5), **parameters):
         rat = MatchingRatFile.model_validate(parameters).rat()
         simulate(data, "concurrent-vi", rat, seed=seed, sets=sets)
     return data
+
+
+def analysed(data):
+    (found,) = analyse_matching(chamber.load(data))
+    return found

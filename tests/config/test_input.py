@@ -10,11 +10,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chamber import units
-from chamber.errors import InputError
 from chamber.protocol.loader import SHIPPED, shipped
 from chamber.protocol.reference import schema_text
 from chamber.study.prepare import load_inputs
-from tests.support import ROOT, SUBJECT, Holder, command, edited, header_for, simulate, write
+from tests.support import (
+    ROOT,
+    SUBJECT,
+    Holder,
+    command,
+    edited,
+    header_for,
+    refusal,
+    simulate,
+    write,
+)
 
 
 @pytest.mark.parametrize(
@@ -34,12 +43,6 @@ def test_quantities_as_people_type_them(dimension, text, value):
 @given(st.integers(0, 72 * units.HOUR))
 def test_a_duration_reads_back_as_it_was_written(time_us):
     assert units.DURATION.parse(units.duration(time_us)) == time_us
-
-
-def problems(protocol="triads", subject=None, rig=None, sets=()):
-    with pytest.raises(InputError) as caught:
-        load_inputs(protocol, subject, rig, sets)
-    return str(caught.value)
 
 
 @pytest.mark.parametrize(
@@ -67,7 +70,7 @@ def problems(protocol="triads", subject=None, rig=None, sets=()):
     ],
 )
 def test_a_subjects_mistake_is_named_with_its_line(tmp_path, old, new, message):
-    assert f"rat.yaml{message}" in problems(
+    assert f"rat.yaml{message}" in refusal(
         subject=write(tmp_path / "rat.yaml", SUBJECT.replace(old, new))
     )
 
@@ -87,7 +90,7 @@ def test_a_file_from_windows_is_the_same_file(tmp_path):
 
 def test_a_limit_names_the_file_that_sets_it(tmp_path):
     rig = write(tmp_path / "box1.yaml", "name: box1\nboard: uno\nlimits: {current: 300 uA}")
-    assert problems(subject=write(tmp_path / "DE15.yaml", SUBJECT), rig=rig) == (
+    assert refusal(subject=write(tmp_path / "DE15.yaml", SUBJECT), rig=rig) == (
         f"{tmp_path / 'DE15.yaml'}:2: current: 400 uA is above this rig's limit of 300 uA "
         f"({rig}, limits.current)"
     )
@@ -112,14 +115,14 @@ def test_a_limit_names_the_file_that_sets_it(tmp_path):
     ],
 )
 def test_a_protocols_mistake_is_named_with_its_line(tmp_path, old, new, message):
-    assert f"triads.yaml{message}" in problems(edited(tmp_path, "triads", old, new))
+    assert f"triads.yaml{message}" in refusal(edited(tmp_path, "triads", old, new))
 
 
 def test_a_pulse_longer_than_its_period_is_refused(tmp_path):
     rig = write(tmp_path / "box.yaml", "name: b\nboard: uno\nlimits: {pulse: 5 ms}")
     subject = write(tmp_path / "rat.yaml", SUBJECT.replace("160", "500"))
     protocol = edited(tmp_path, "triads", "100 us", "3 ms")
-    assert "the period is 2 ms, too short for a pulse of 3 ms" in problems(protocol, subject, rig)
+    assert "the period is 2 ms, too short for a pulse of 3 ms" in refusal(protocol, subject, rig)
 
 
 def test_all_of_a_files_mistakes_come_at_once_with_status_2(tmp_path):
@@ -142,12 +145,12 @@ def test_bombs_are_refused(tmp_path):
         ("#" * 300_000, "larger than the limit"),
         (f"task: $a8\nparameters:\n  a0: x\n{names}", "expand to too much"),
     ):
-        assert message in problems(str(write(tmp_path / "bomb.yaml", text)))
+        assert message in refusal(str(write(tmp_path / "bomb.yaml", text)))
 
 
 def test_set_must_name_a_parameter():
-    assert "did you mean lever?" in problems(sets=["levr=right"])
-    assert problems(sets=["lever=up"]).startswith("--set lever=up: lever: 'up' is not known")
+    assert "did you mean lever?" in refusal(sets=["levr=right"])
+    assert refusal(sets=["lever=up"]).startswith("--set lever=up: lever: 'up' is not known")
 
 
 def test_the_most_charge_is_that_of_an_unbroken_hold(tmp_path):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from chamber.events import Row, details
 from chamber.replay.compare import replay
 from chamber.sim.paw import Paw
-from tests.support import command, paw, random_moves, sessions_in, simulate
+from tests.support import command, paw, process, random_moves, sessions_in, simulate
 
 
 @given(seed=st.integers(0, 10**6), for_s=st.integers(1, 200))
@@ -45,7 +45,7 @@ def test_an_altered_log_is_rejected_at_its_first_wrong_row(tmp_path, old, new, l
 def test_the_same_seed_gives_the_same_bytes_and_another_does_not(tmp_path):
     logs = []
     for name, seed in (("a", 5), ("b", 5), ("c", 6)):
-        done = command("simulate", "triads", "--seed", seed, "--data", tmp_path / name)
+        done = process("simulate", "triads", "--seed", seed, "--data", tmp_path / name)
         (session,) = sessions_in(tmp_path / name)
         assert done.returncode == 0
         assert str(session.folder) in done.stdout

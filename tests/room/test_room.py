@@ -7,7 +7,7 @@ import pytest
 
 from chamber.errors import InputError
 from chamber.room.requests import load_requests
-from tests.support import SUBJECT, command, sessions_in, write
+from tests.support import command, sessions_in, subject_file, write
 
 DAY = """\
 boxes:
@@ -24,7 +24,7 @@ boxes:
 @pytest.fixture
 def room(tmp_path):
     for number in (1, 2, 3):
-        write(tmp_path / f"R{number}.yaml", SUBJECT.replace("DE15", f"R{number}"))
+        subject_file(tmp_path, f"R{number}")
         write(tmp_path / f"box{number}.yaml", f"name: box{number}\nboard: uno\nport: nowhere\n")
     return tmp_path
 

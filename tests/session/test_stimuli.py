@@ -8,12 +8,10 @@ from hypothesis import strategies as st
 
 from chamber.config.limits import Ceiling, Limits
 from chamber.config.rig import load_rig
-from chamber.errors import InputError
 from chamber.events import Row
 from chamber.hardware.arduino.setup import Setup
 from chamber.replay.compare import replay
 from chamber.stimulation import Train
-from chamber.study.prepare import load_inputs
 from chamber.tasks.compiler import _train_row
 from tests.session.attended import attend
 from tests.support import (
@@ -25,6 +23,7 @@ from tests.support import (
     edited,
     header_for,
     paw,
+    refusal,
     simulate,
     write,
 )
@@ -46,12 +45,6 @@ def files(tmp_path):
         }
 
     return made
-
-
-def refusal(protocol, subject, rig, *sets):
-    with pytest.raises(InputError) as caught:
-        load_inputs(protocol, subject, rig, sets)
-    return str(caught.value)
 
 
 def script(folder, body, train="train: {duration: 500 ms, pulse: 100 us, frequency: 100 Hz}\n"):

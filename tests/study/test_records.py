@@ -23,7 +23,7 @@ from chamber.study.moves import Move, record_move
 from chamber.study.place import progress_of
 from chamber.study.prepare import load_inputs, prepare
 from chamber.study.status import NOT_KNOWN, statuses
-from tests.support import ROOT, SUBJECT, S, command, conduct, paw, write
+from tests.support import ROOT, S, command, conduct, paw, subject_file, write
 
 pytestmark = pytest.mark.filterwarnings("ignore::chamber.errors.RecordWarning")
 
@@ -52,7 +52,7 @@ class Lab:
         write(folder / "small.yaml", SMALL)
 
     def inputs(self, rat, protocol="small.yaml"):
-        subject = write(self.folder / f"{rat}.yaml", SUBJECT.replace("DE15", rat))
+        subject = subject_file(self.folder, rat)
         return load_inputs(str(self.folder / protocol), subject, None)
 
     def run(self, rat, drug=None, protocol="small.yaml", data=None):

@@ -12,10 +12,10 @@ GRID_MS = 20
 class Machine:
     """`task` is what the protocol file holds."""
 
-    def __init__(self, seed, for_s, grid_ms=GRID_MS, most_lanes=4, prompts=False):
+    def __init__(self, seed, for_s, grid_ms=GRID_MS, prompts=False):
         self.random = random = Random(f"machine {seed}")
         self.grid_ms, self.prompts = grid_ms, prompts
-        names = "abcd"[: min(most_lanes, random.choice((1, 1, 1, 2, 2, 2, 3, 4)))]
+        names = "abcd"[: random.choice((1, 1, 1, 2, 2, 2, 3, 4))]
         self.outcomes = set()
         self.most_rules = 6 if len(names) < 3 else 2
         """Beside the one or two that every state may get. All the lanes share the board's room."""

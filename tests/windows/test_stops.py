@@ -2,13 +2,12 @@
 
 import subprocess
 import sys
-import time
 from contextlib import contextmanager
 
 import pytest
 
 from tests.room.days import day_of
-from tests.support import ROOT, sessions_in, windows_only, write
+from tests.support import ROOT, sessions_in, wait_for, windows_only, write
 
 pytestmark = windows_only
 
@@ -57,13 +56,6 @@ from chamber.cli.main import main
 main()
 """
 PATIENCE_S = 120
-
-
-def wait_for(test):
-    end_s = time.monotonic() + PATIENCE_S
-    while not test():
-        assert time.monotonic() < end_s
-        time.sleep(0.05)
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from chamber.errors import InputError
 from chamber.room.hook_commands import command_for
 from chamber.room.hooks import Hooks
 from chamber.room.live_session import Notification
-from tests.support import ROOT, SUBJECT, command, paw, simulate, windows_only, write
+from tests.support import ROOT, SUBJECT, command, paw, process, simulate, windows_only, write
 
 
 def test_redirected_output_is_utf_8_whatever_the_systems_code_page(tmp_path):
@@ -29,7 +29,7 @@ def test_redirected_output_is_utf_8_whatever_the_systems_code_page(tmp_path):
 
 
 def test_a_log_from_linux_replays_and_a_new_one_has_the_same_line_ends(tmp_path):
-    done = command("replay", ROOT / "tests" / "golden" / "triads")
+    done = process("replay", ROOT / "tests" / "golden" / "triads")
     assert done.returncode == 0, done.stdout + done.stderr
     log = simulate(tmp_path, "triads", paw((11, 13)), for_s=20).folder / "events.tsv"
     assert b"\r" not in log.read_bytes()
