@@ -9,15 +9,14 @@ from chamber.protocol.kinds.states.plan import States
 from chamber.protocol.kinds.states.program import Program, Rule
 from chamber.protocol.trials.plan import TrialPlan
 from chamber.record.header import Header
-from chamber.record.trials import LoggedTrial
+from chamber.record.parsed import Parsed
 
 _KIND = "progressive-ratio"
 
 
-def of_trials(header: Header, trials: Sequence[LoggedTrial]) -> int | None:
+def of_trials(header: Header, parsed: Parsed) -> int | None:
     """The ratio starts again in each trial of a series. A free-operant session keeps it through
     a fault, which begins a new trial."""
-    paid = [trial for trial in trials if trial.paid and trial.values.get("schedule") == _KIND]
     schedules = {
         str(part.standing.phase): trial.schedule
         for part in header.parts
@@ -25,11 +24,15 @@ def of_trials(header: Header, trials: Sequence[LoggedTrial]) -> int | None:
         for trial in part.plan.cycle
         if trial.schedule.kind == _KIND
     }
-    if not paid or not (schedule := schedules.get(phase := paid[-1].values.get("phase", ""))):
+    if not schedules:
         return None
-    earned = paid[-1].paid
-    if paid[-1].values.get("kind") == "free":
-        earned = sum(trial.paid for trial in paid if trial.values.get("phase") == phase)
+    counted = zip(parsed.trials, parsed.scores["paid"].tolist(), strict=True)
+    paid = [(t.values, n) for t, n in counted if n and t.values.get("schedule") == _KIND]
+    if not paid or not (schedule := schedules.get(phase := paid[-1][0].get("phase", ""))):
+        return None
+    last, earned = paid[-1]
+    if last.get("kind") == "free":
+        earned = sum(count for values, count in paid if values.get("phase") == phase)
         first = header.parts[0]
         if isinstance(first.plan, Series) and str(first.standing.phase) == phase:
             earned += first.plan.done  # before a crash

@@ -8,6 +8,7 @@ import numpy as np
 from pandas import DataFrame, Series, factorize
 
 from chamber.analysis.arrays import Column
+from chamber.units import SECOND
 
 Kinds = Mapping[str, type]
 """The name and the type of each column."""
@@ -21,10 +22,15 @@ def pack(kinds: Kinds, rows: Iterable[tuple[Any, ...]]) -> Column:
     return np.fromiter(rows, [(name, object if k is str else k) for name, k in kinds.items()])
 
 
-def frame(kinds: Kinds, *packed: Column | Mapping[str, Column]) -> DataFrame:
-    """Join these parts into one table. Its columns have their types even with no rows."""
+def frame(
+    kinds: Kinds, *packed: Column | Mapping[str, Column], in_us: Iterable[str] = ()
+) -> DataFrame:
+    """Join these parts into one table. Its columns have their types even with no rows. Those that
+    are still `in_us` become seconds."""
     parts = packed or [pack(kinds, ())]
     columns = {name: np.concatenate([part[name] for part in parts]) for name in kinds}
+    for name in in_us:
+        columns[name] /= SECOND
     return DataFrame(
         {n: Series(c, dtype=kinds[n], copy=False) for n, c in columns.items()}, copy=False
     )

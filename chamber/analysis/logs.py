@@ -3,6 +3,7 @@
 from contextlib import suppress
 from csv import QUOTE_NONE
 from io import BytesIO
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -38,8 +39,10 @@ def _as_written(content: bytes) -> Columns | None:
     in_order = EARLIEST_US <= time_us[0] <= time_us[-1] < 1e14 and (np.diff(time_us) >= 0).all()
     if not in_order or np.abs(exact_us - time_us).max() > 0.25:
         return None
-    texts = (pd.Categorical(table[n]) for n in (1, 2, 3))
-    return Columns(time_us, *(Texts(each.categories.tolist(), each.codes) for each in texts))
+    texts = [cast(pd.Categorical, table[n].array) for n in (1, 2, 3)]
+    if any(each.categories.dtype != "str" for each in texts):  # pandas took them for numbers
+        return None
+    return Columns(time_us, *(Texts(np.asarray(t.categories).tolist(), t.codes) for t in texts))
 
 
 def read_columns(recording: Recording) -> Columns:

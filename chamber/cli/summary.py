@@ -40,19 +40,19 @@ def _point(trial: LoggedTrial) -> tuple[str, float, float, float]:
     return values.get("sweep", values.get("kind", "")), -probability, price_s, -frequency_hz
 
 
-def _show_allocation(trials: list[LoggedTrial]) -> None:
-    points = defaultdict(list)
-    for trial in trials:
-        if trial.complete and trial.clock_us:
-            points[_point(trial)].append(trial)
+def _show_allocation(parsed: Parsed) -> None:
+    trials, scores, points = parsed.trials, parsed.scores, defaultdict(list)
+    for place, trial in enumerate(trials):
+        if trial.complete and scores["clock_s"][place]:
+            points[_point(trial)].append(place)
     rows = []
     for (name, probability, price_s, frequency_hz), alike in sorted(
-        points.items(), key=lambda item: ("sweep" not in item[1][0].values, item[0])
+        points.items(), key=lambda item: ("sweep" not in trials[item[1][0]].values, item[0])
     ):
-        share = fmean(trial.allocation() or 0 for trial in alike)
+        share = fmean(scores["time_allocation"][alike])
         price = f"{price_s:.3f}" if price_s else ""
         frequency = f"{-frequency_hz:.1f}" if frequency_hz else ""
-        rewards = f"{fmean(trial.rewards for trial in alike):.1f}"
+        rewards = f"{fmean(scores['rewards'][alike]):.1f}"
         bar = f"{share:.2f} {'#' * round(20 * share):.<20}"
         rows.append((name, f"{-probability:g}", price, frequency, len(alike), rewards, bar))
     if rows:
@@ -94,7 +94,7 @@ def _scores(result: Result, own: _Own, brief: bool) -> tuple[str, Counter[str]]:
     parsed = Parsed(own.reading(Recording(folder).rows()))
     counts, trials = Counter(parsed.counts), parsed.trials
     if not brief and not header.plans[0].tally():
-        _show_allocation(trials)
+        _show_allocation(parsed)
         say()
     complete = counted(sum(trial.complete for trial in trials), "complete trial") + ", "
     named = header.settings and has_names(header.plans[-1], header.settings.channels)

@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from chamber.events import Row
 
 Array = NDArray[Any]
+_FEW = 8
+"""Comparing the codes so many times is quicker than looking each one up."""
 _row = partial(tuple.__new__, Row)  # twice as quick as Row()
 
 
@@ -31,8 +33,12 @@ class Texts(NamedTuple):
         return np.equal(self.codes, self.distinct.index(text) if text in self.distinct else -1)
 
     def among(self, texts: Iterable[str]) -> Array:
-        wanted = set(texts)
-        return np.array([text in wanted for text in self.distinct], bool).take(self.codes)
+        found = np.zeros(len(self.codes), bool)
+        if len(wanted := set(texts).intersection(self.distinct)) > _FEW:
+            return np.array([text in wanted for text in self.distinct], bool).take(self.codes)
+        for text in wanted:
+            found |= self.are(text)
+        return found
 
     def containing(self, part: str) -> Array:
         if part not in "\t".join(self.distinct):
@@ -55,6 +61,13 @@ class Columns(NamedTuple):
         time_us, *texts = [*zip(*rows, strict=True)] or [(), (), (), ()]
         return cls(np.array(time_us, float), *map(Texts.of, texts))
 
+    @property
+    def end_us(self) -> int:
+        return int(self.time_us[-1]) if len(self.time_us) else 0
+
+    def cells(self, places: Array | slice) -> tuple[Iterable[int], list[str], list[str], list[str]]:
+        event, channel, detail = (column.cells(places).tolist() for column in self[1:])
+        return map(int, self.time_us[places].tolist()), event, channel, detail
+
     def rows(self, places: Array | slice = slice(None)) -> list[Row]:
-        texts = (column.cells(places).tolist() for column in self[1:])
-        return [*map(_row, zip(map(int, self.time_us[places].tolist()), *texts, strict=True))]
+        return [*map(_row, zip(*self.cells(places), strict=True))]

@@ -11,7 +11,7 @@ import numpy as np
 
 from chamber.events import LEVERS
 from chamber.models.dwell import TAP_US
-from chamber.record.columns import Array, Columns
+from chamber.record.columns import Array, Columns, Texts
 from chamber.record.trials import FREE, LoggedTrial
 
 _START, _EDGE, _STOP, _REWARD, _OMISSION, _END = range(1, 7)
@@ -21,6 +21,7 @@ _OUTCOMES = np.array(["reward", "omission", "censored"], object)
 _ACTIVITIES = np.array(["hold", "pause", "tap", "leisure", "censored_bout"], object)
 _HOLD, _PAUSE, _TAP, _LEISURE, _CENSORED_BOUT = range(5)
 
+_Spans = dict[str, tuple[Array, Array]]
 Table = dict[str, Array]
 """Times are in µs, even under a name that ends in _s."""
 
@@ -74,18 +75,17 @@ class _Steps(NamedTuple):
     """Whether the lever was down just before, with the clock running or about to."""
 
 
-def _steps(log: Columns, trials: Sequence[LoggedTrial], levers: dict[str, Lever]) -> _Steps:
-    """Return the steps of these trials, which have a lever and do not overlap, in order."""
+def _steps(log: Columns, spans: _Spans, levers: dict[str, Lever]) -> _Steps:
+    """Return the steps in order. `spans` has the first and the last rows of each lever's trials,
+    which do not overlap."""
     size = len(log.time_us)
     paying = np.zeros(size + 1, np.int8)
     paying[:-1] = log.event.are("reward") * np.int8(_REWARD)
     paying[:-1] += log.event.are("omission") * np.int8(_OMISSION)
     paying[:-1] *= ~log.detail.containing(FREE)
     parts = [(np.zeros(0, int), np.zeros(0, np.int8), np.zeros(0, bool))]
-    for name in {trial.lever for trial in trials}:
+    for name, (begins, ends) in spans.items():
         edges, is_down, moves, is_out, _ = levers[name]
-        begins = np.array([trial.first_row for trial in trials if trial.lever == name])
-        ends = np.array([trial.last_row for trial in trials if trial.lever == name])
         kinds = paying.copy()
         for other in {*LEVERS} - {name}:
             kinds[:-1] *= ~log.channel.are(other)
@@ -107,18 +107,20 @@ def _steps(log: Columns, trials: Sequence[LoggedTrial], levers: dict[str, Lever]
 
 
 class Work:
-    """It also fills in each trial's clock, work, payments and first pause."""
-
     def __init__(
         self,
         log: Columns,
         trials: Sequence[LoggedTrial],
+        first_rows: Array,
+        last_rows: Array,
         levers: dict[str, Lever],
         instant_levers: Collection[str],
     ) -> None:
-        rows = np.array([n for n, trial in enumerate(trials) if trial.lever in LEVERS], int)
-        own = [trials[n] for n in rows.tolist()]
-        place, kind, held = _steps(log, own, levers)
+        lever = Texts.of([trial.lever for trial in trials])
+        rows, has_holds = np.flatnonzero(lever.among(LEVERS)), ~lever.among(instant_levers)
+        own = {name: lever.are(name) for name in LEVERS if name in lever.distinct}
+        spans: _Spans = {name: (first_rows[on], last_rows[on]) for name, on in own.items()}
+        place, kind, held = _steps(log, spans, levers)
         time_us = log.time_us.take(place, mode="clip")
         start, stop, paid = kind == _START, kind == _STOP, (kind == _REWARD) | (kind == _OMISSION)
         moving, after_paid = kind <= _STOP, _before(paid)
@@ -162,7 +164,7 @@ class Work:
         payments, rewards = np.flatnonzero(paid), np.flatnonzero(log.event.are("reward"))
         paid_by_end = payments.searchsorted(trial_ends)
         number = payments.searchsorted(begins) - _before(paid_by_end)[trial] + 1
-        rewards_at_start = rewards.searchsorted(np.array([each.first_row for each in own], int))
+        rewards_at_start = rewards.searchsorted(first_rows[rows])
         cut_short = kind[ends] == _END
         # A trial that ends with its reward has no further encounter.
         kept = ~(cut_short & (clock_us == 0) & (number > 1))
@@ -177,6 +179,9 @@ class Work:
             "outcome": _OUTCOMES.take(kind[ends] - _REWARD),
         }
         self.encounters: Table = {name: cells[kept] for name, cells in encounters.items()}
+        if instant_levers:
+            unknown = ~has_holds[self.encounters["trial_row"]]
+            self.encounters["work_s"][unknown] = self.encounters["held_s"][unknown] = np.nan
 
         first = np.zeros(len(acts), bool)
         first[firsts] = True
@@ -185,7 +190,7 @@ class Work:
         belongs_to = encounter[began]
         listed = waits | (down & ~starts)
         if instant_levers:
-            listed &= np.array([each.has_holds for each in own], bool)[trial[belongs_to]]
+            listed &= has_holds[rows[trial[belongs_to]]]
         shown = np.flatnonzero((listed | first) & kept[belongs_to])
         last = shown[acts[shown].searchsorted(ends[cut_short & kept]) - 1]
         activity[last[~down[last] & censored[last] & ~brief[last]]] = _CENSORED_BOUT
@@ -198,16 +203,24 @@ class Work:
             "first": first[shown],
         }
 
-        is_opening = trial != _before(trial, -1)
-        sums = [
-            np.bincount(trial, amounts_us, len(own)).astype(float).tolist()
-            for amounts_us in (clock_us, work_us, clock_us * ~is_opening, work_us * ~is_opening)
-        ]
-        for each, count, *times_us in zip(
-            own, np.diff(paid_by_end, prepend=0).tolist(), *sums, strict=True
-        ):
-            each.paid = count
-            each.clock_us, each.work_us, each.later_clock_us, each.later_work_us = times_us
-        openings = (cells[is_opening].tolist() for cells in (trial, pause_us, pause_censored))
-        for n, first_us, is_censored in zip(*openings, strict=True):
-            own[n].first_pause_us, own[n].first_pause_censored = first_us, is_censored
+        is_opening, of_trial = trial != _before(trial, -1), rows[trial]
+
+        def by_trial(amounts: Array, places: Array = of_trial) -> Array:
+            return np.bincount(places, amounts, len(trials)).astype(float)
+
+        def allocation(counted: Array) -> Array:
+            whole_us = by_trial(clock_us * counted) * has_holds
+            return by_trial(work_us * counted) / np.where(whole_us, whole_us, np.nan)
+
+        first_pause_us = np.full(len(trials), np.nan)
+        first_pause_us[of_trial[is_opening]] = pause_us[is_opening]
+        self.scores: Table = {
+            "clock_s": by_trial(clock_us),
+            "time_allocation": allocation(np.ones_like(is_opening)),
+            "time_allocation_later": allocation(~is_opening),
+            "first_pause_s": first_pause_us,
+            "first_pause_censored": by_trial(pause_censored & is_opening) > 0,
+            # Rewards and omissions that ended an encounter: not the other lever's or the operator's
+            "paid": by_trial(np.diff(paid_by_end, prepend=0), rows).astype(int),
+            "has_holds": has_holds,
+        }

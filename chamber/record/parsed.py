@@ -5,7 +5,7 @@ Live sessions use this module, so it must not import pandas.
 
 from collections import Counter
 from collections.abc import Collection, Iterable
-from math import nan
+from math import isnan, nan
 
 import numpy as np
 
@@ -42,7 +42,7 @@ class Parsed:
         counts = np.bincount(event.codes).tolist()
         self.counts = Counter(dict(zip(event.distinct, counts, strict=True)))
         """The number of rows of each event."""
-        self.end_us = int(log.time_us[-1]) if counts else 0
+        self.end_us = log.end_us
         is_onset = event.are("input_on") & ~detail.containing("already=1")
         onsets = np.flatnonzero(is_onset)
         self.responses_us = _by_channel(log, is_onset | event.are("lever_down"))
@@ -60,13 +60,8 @@ class Parsed:
         self.remarks = log.rows(np.flatnonzero(remarks))
         """The rows about the session's health: faults, alarms, pauses, brief edges and so on."""
 
-        followed = remarks | event.are("trial_start") | event.are("trial_end")
-        trains = np.flatnonzero(event.are("train"))
-        followed[trains[np.diff(detail.codes[trains], prepend=-1) != 0]] = True
-        places = np.flatnonzero(followed)
         trials = Trials(strength, lanes, stimulus)
-        trials.read(zip(places.tolist(), log.rows(places), strict=True))
-        trials.finish(len(log.time_us), self.end_us)
+        trials.read(log)
         self.trials = trials.all
 
         instant = {lever for lever in LEVERS if f"lever_{lever}" in instants}
@@ -76,18 +71,17 @@ class Parsed:
         presses = np.sort(np.concatenate([onsets, *(lever.presses for lever in levers.values())]))
         firsts = np.array([trial.first_row for trial in self.trials], int)
         lasts = np.array([trial.last_row for trial in self.trials], int)
-        tallies = (
-            (rows.searchsorted(lasts) - rows.searchsorted(firsts)).tolist()
-            for rows in (presses, *(np.flatnonzero(event.are(e)) for e in ("reward", "omission")))
-        )
-        for trial, tally in zip(self.trials, zip(*tallies, strict=True), strict=True):
-            trial.presses, trial.rewards, trial.omissions = tally
-            trial.has_holds = trial.lever not in instant
-        work = Work(log, self.trials, levers, instant)
+        work = Work(log, self.trials, firsts, lasts, levers, instant)
         self.encounters, self.activities = work.encounters, work.activities
+        rewards, omissions = (np.flatnonzero(event.are(name)) for name in ("reward", "omission"))
+        self.scores = work.scores | {
+            name: rows.searchsorted(lasts) - rows.searchsorted(firsts)
+            for name, rows in (("presses", presses), ("rewards", rewards), ("omissions", omissions))
+        }
+        """For each trial, what the animal did in it."""
 
 
 def allocation_of(rows: Iterable[Row]) -> float | None:
     """Return the time allocation of the last trial in these rows."""
-    trials = Parsed(rows).trials
-    return trials[-1].allocation() if trials else None
+    shares = Parsed(rows).scores["time_allocation"].tolist()
+    return shares[-1] if shares and not isnan(shares[-1]) else None

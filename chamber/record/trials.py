@@ -1,12 +1,15 @@
 """The trials of a log: where each begins and ends, its values, its strength and its pauses."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import lru_cache
 from math import inf, nan
 from urllib.parse import unquote
 
+import numpy as np
+
 from chamber.events import LEVERS, Row
+from chamber.record.columns import Array, Columns
 from chamber.stimulation import Stimulus
 
 COUNTERS = ("trial", "phase", "survey", "series", "point")
@@ -49,13 +52,18 @@ def _is_standard(key: str, text: str) -> bool:
     return key in (*MEASURES, *_OF_SWEEPS) and quantity(text) >= 0
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=1024)
 def _standard(pair: str) -> tuple[str, str] | None:
     """Return the key and the value in `key=value`, if they are standard in any kind of trial."""
     key, _, text = pair.partition("=")
-    return (
-        (key, unquote(text)) if key not in _OF_SWEEPS and _is_standard(key, unquote(text)) else None
-    )
+    text = unquote(text)
+    return (key, text) if key not in _OF_SWEEPS and _is_standard(key, text) else None
+
+
+@lru_cache(maxsize=512)
+def _all_standard(detail: str) -> dict[str, str] | None:
+    pairs = [*map(_standard, detail.split())]
+    return dict(filter(None, pairs)) if all(pairs) else None
 
 
 @lru_cache(maxsize=1024)
@@ -79,32 +87,11 @@ class LoggedTrial:
     """The places in the log of the rows that began it and ended it."""
     end_us: int = 0
     complete: bool = False
-    rewards: int = 0
-    omissions: int = 0
-    paid: int = 0
-    """How many of those ended an encounter: not the other lever's, nor the operator's."""
-    presses: int = 0
-    clock_us: float = 0
-    work_us: float = 0
-    later_clock_us: float = 0
-    later_work_us: float = 0
-    """These two leave out the first encounter."""
     paused_us: int = 0
     """For how long the session was paused during the trial."""
     paused_by: tuple[str, ...] = ()
-    first_pause_us: float = nan
-    first_pause_censored: bool = False
     lane: str | None = None
     """In a state task. Such a trial has no lever, and no standard value but its number."""
-    has_holds: bool = True
-    """False if the log has no releases of its lever, so that the time at work is not known."""
-
-    def allocation(self, later: bool = False) -> float | None:
-        """Return work over trial-clock time. If `later`, leave out the first encounter."""
-        work_us, clock_us = self.work_us, self.clock_us
-        if later:
-            work_us, clock_us = self.later_work_us, self.later_clock_us
-        return work_us / clock_us if clock_us and self.has_holds else None
 
 
 class Trials:
@@ -119,12 +106,15 @@ class Trials:
         """The latest that was logged as a change. No swept train is above it."""
         self._pause: Row | None = None
 
-    def read(self, rows: Iterable[tuple[int, Row]]) -> None:
-        """Each row comes with its place in the log. Leave out a train that is like the last."""
-        for place, row in rows:
-            time_us, event, channel, detail = row
+    def read(self, log: Columns) -> None:
+        followed = log.event.among(("trial_start", "trial_end", "pause", "resume"))
+        changes = log.event.are(self._stimulus.name)
+        places = np.flatnonzero(followed | changes | self._telling_trains(log, changes))
+        for place, time_us, event, channel, detail in zip(
+            places.tolist(), *log.cells(places), strict=True
+        ):
             if event == "trial_start":
-                self._begin(place, row)
+                self._begin(place, time_us, channel, detail)
             elif event == "trial_end":
                 lane = channel if channel in self._lanes else None
                 trial = self._open.get(lane)
@@ -134,18 +124,26 @@ class Trials:
                     self._end(lane, place, time_us)
             elif event == "train":
                 self._train(detail)
-            elif event == self._stimulus.name and self._stimulus.key in row.values:
-                self._strength = self._session_strength = float(row.values[self._stimulus.key])
-                for trial in self._open.values():
-                    trial.strength = nan
             elif event == "pause" or event == "resume":
                 for trial in self._open.values():
                     self._count_pause(trial, time_us)
-                self._pause = row if event == "pause" else None
-
-    def finish(self, place: int, time_us: int) -> None:
+                self._pause = Row(time_us, event, channel, detail) if event == "pause" else None
+            elif (text := _value(detail, self._stimulus.key)) is not None:
+                self._strength = self._session_strength = float(text)
+                for trial in self._open.values():
+                    trial.strength = nan
         for lane in [*self._open]:
-            self._end(lane, place, time_us)
+            self._end(lane, len(log.time_us), log.end_us)
+
+    def _telling_trains(self, log: Columns, changes: Array) -> Array:
+        """Return the trains that may show a new strength. In most sessions there is none."""
+        trains = np.flatnonzero(log.event.are("train"))
+        codes, telling = log.detail.codes[trains], np.zeros(len(log.time_us), bool)
+        distinct = (log.detail.distinct[n] for n in np.flatnonzero(np.bincount(codes)).tolist())
+        texts = {_value(detail, self._stimulus.key) for detail in distinct}
+        if changes.any() or any(text is None or float(text) != self._strength for text in texts):
+            telling[trains[np.diff(codes, prepend=-1) != 0]] = True
+        return telling
 
     def _train(self, detail: str) -> None:
         """Follow the strength, since a protocol may give its trains one of their own."""
@@ -161,17 +159,16 @@ class Trials:
             if (cause := pause.values.get("cause", "unknown")) not in trial.paused_by:
                 trial.paused_by += (cause,)
 
-    def _begin(self, place: int, row: Row) -> None:
-        time_us, _, channel, detail = row
+    def _begin(self, place: int, time_us: int, channel: str, detail: str) -> None:
         lane, lever = (channel, "") if channel in self._lanes else (None, channel)
         if lane in self._open:
             self._end(lane, place, time_us)
         trial = LoggedTrial(lever, {}, {}, time_us, self._strength, place, lane=lane)
-        pairs = [*map(_standard, detail.split())]
-        if lane is None and all(pairs):
-            trial.values = dict(filter(None, pairs))
+        first, _, rest = detail.partition(" ")  # many trials differ only in their number
+        if lane is None and (number := _standard(first)) and (others := _all_standard(rest)):
+            trial.values = {number[0]: number[1], **others}
         else:
-            values = row.values
+            values = Row(time_us, "", "", detail).values
             of_sweep = values.get("kind") in ("series", "test")
             for key, text in values.items():
                 is_standard = (lane is None or key == "trial") and _is_standard(key, text)
