@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
 from operator import add
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -26,9 +26,10 @@ from chamber.errors import DamageWarning, InputError
 from chamber.events import Row
 from chamber.progress import tracked
 from chamber.record.archive import damage_cause, damage_message
-from chamber.record.columns import Columns
+from chamber.record.columns import Columns, Texts
 from chamber.record.encounters import Table
 from chamber.record.folder import Recording
+from chamber.units import SECOND
 
 _TRIAL_TIMES = ("start_s", "end_s", "clock_s", "first_pause_s", "paused_s")
 _ENCOUNTERS = {
@@ -44,7 +45,6 @@ _VISITS = {
     **{"session_row": int, "lane": str, "state": str},
     **{"start_s": float, "end_s": float, "censored": bool},
 }
-_EVENTS = {"session_row": int, "time_s": float, "event": str, "channel": str, "detail": str}
 KEPT_ROWS = 2_000_000
 """The details of so many rows of logs are kept. The rest are read again if they are asked for, so
 that other analyses need little memory."""
@@ -72,11 +72,21 @@ def _labelled_activities(table: DataFrame, encounters: DataFrame) -> DataFrame:
     return _with_labels(table, encounters, "encounter_row", *labels)
 
 
+def _joined(parts: Sequence[Texts]) -> Any:
+    distinct, codes = list[str](), np.concatenate([part.codes for part in parts], dtype=np.intp)
+    ends = np.cumsum([len(part.codes) for part in parts])
+    for part, own in zip(parts, np.split(codes, ends[:-1]), strict=True):
+        own += len(distinct)
+        distinct += part.distinct
+    return pd.array(distinct, "str").take(codes)
+
+
 def _with_labels(table: DataFrame, parent: DataFrame, key: str, *names: str) -> DataFrame:
-    """Put these columns of each row's parent in front. The column `key` has the parent's row."""
-    first_row = parent.index[0] if len(parent) else 0
-    labels = parent[list(names)].take(table[key].to_numpy() - first_row)
-    return pd.concat([labels.set_axis(table.index), table], axis=1)
+    """Put these columns of each row's parent in front. The column `key` has the parent's row, and
+    is in order."""
+    counts = np.diff(table[key].to_numpy().searchsorted(parent.index), append=len(table))
+    labels = {name: parent[name].array.repeat(counts) for name in names}
+    return pd.concat([DataFrame(labels, table.index, copy=False), table], axis=1)
 
 
 def _with_own(table: DataFrame, parts: Sequence[DataFrame]) -> DataFrame:
@@ -263,13 +273,15 @@ class Dataset:
         return _with_labels(table, self.trials, "trial_row", "subject", "session", "trial")
 
     def _events(self, sessions: Iterable[int]) -> DataFrame:
-        parts = (
-            {"session_row": np.full(len(log.time_us), n), "time_s": log.time_us}
-            | {name: getattr(log, name).cells() for name in ("event", "channel", "detail")}
-            for n in sessions
-            for log in [self._log(n)]
-        )
-        table = _in_seconds(_EVENTS, parts)
+        logs = {n: self._log(n) for n in sessions}
+        times_us = [log.time_us for log in logs.values()]
+        columns = {
+            "session_row": np.repeat([*logs], [*map(len, times_us)]),
+            "time_s": np.concatenate(times_us) / SECOND,
+        }
+        for name in ("event", "channel", "detail"):
+            columns[name] = _joined([getattr(log, name) for log in logs.values()])
+        table = DataFrame(columns, copy=False)
         return _with_labels(table, self.sessions, "session_row", "subject", "session")
 
     def _visits(self, sessions: Iterable[int]) -> DataFrame:

@@ -4,16 +4,15 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, fields, is_dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from chamber.errors import InputError
 from chamber.events import COLUMNS, EDGES, EVENTS, Row, edge_input
 from chamber.files import write_whole
 from chamber.record.amendments import Amendment, combined
-from chamber.record.header import HEADER, Header, read_header
+from chamber.record.header import HEADER, Header, read_header, valid_text
 from chamber.units import SECOND
 
 EARLIEST_US = -SECOND
@@ -55,33 +54,6 @@ def sync_names(folder: Path) -> None:
                 os.fsync(descriptor)
             finally:
                 os.close(descriptor)
-
-
-def _valid(value: Any) -> Any:
-    """Put ? for each character that UTF-8 cannot hold. Python makes those of the stray bytes in a
-    file's name, and YAML and JSON have escapes for them."""
-    if isinstance(value, str):
-        return value if value.isascii() else value.encode(errors="replace").decode()
-    if isinstance(value, dict):
-        return {_valid(key): _valid(item) for key, item in value.items()}
-    if type(value) in (list, tuple):
-        return type(value)(map(_valid, value))
-    if is_dataclass(value) and not isinstance(value, type):
-        return replace(value, **{f.name: _valid(getattr(value, f.name)) for f in fields(value)})
-    return value
-
-
-def storable(header: Header) -> Header:
-    """Return the header with all its text valid. Skip plans with no script, for speed."""
-    segments = tuple(_valid(p) if p.plan.code else p for p in header.parts)
-    rest: Header = _valid(replace(header, parts=()))
-    return replace(rest, parts=segments)
-
-
-def check_name(header: Header) -> None:
-    """Refuse a protocol name that cannot be stored unchanged, because history is found by it."""
-    if (name := _valid(header.protocol_name)) != header.protocol_name:
-        raise InputError(f"{name}: the name of this protocol's file is not UTF-8: rename it")
 
 
 def create(data: Path, header: Header) -> Path:
@@ -150,12 +122,12 @@ class Recording:
     @cached_property
     def header(self) -> Header:
         """With the subject and the drug as they have been amended."""
-        header, amended = storable(read_header(self.folder / HEADER)), self.amended
+        header, amended = read_header(self.folder / HEADER), self.amended
         if amended.subject:
             header = replace(header, subject=header.subject | {"id": amended.subject})
         if (drug := self.drug or amended.drug) is not None:
             extras = {key: value for key, value in header.extras.items() if key != "drug"}
-            header = replace(header, extras=extras | ({"drug": _valid(drug)} if drug else {}))
+            header = replace(header, extras=extras | ({"drug": valid_text(drug)} if drug else {}))
         return header
 
     @property

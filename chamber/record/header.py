@@ -2,13 +2,14 @@
 
 import getpass
 import json
-from dataclasses import asdict, dataclass, field, replace
-from functools import cache, reduce
+import marshal
+from dataclasses import asdict, dataclass, field, fields, is_dataclass, replace
+from functools import cache, lru_cache, reduce
 from operator import or_
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import GetPydanticSchema, TypeAdapter, ValidationError
+from pydantic import PlainValidator, TypeAdapter, ValidationError
 
 from chamber.config.document import read_bytes
 from chamber.errors import InputError
@@ -24,9 +25,6 @@ FORMAT = 2
 """Format 1 lacks some keys. Their defaults give the behaviour of format 1."""
 MAX_BYTES = 32 << 20
 
-_ANY_PLAN = GetPydanticSchema(
-    lambda _, schema_of: schema_of(reduce(or_, (plan for _, plan in KINDS.values())))
-)
 _ONLY_IF_USED = {
     "power_mw",
     "max_power_mw",
@@ -37,15 +35,23 @@ _ONLY_IF_USED = {
 }
 
 
-def _stored(fields: list[tuple[str, Any]]) -> dict[str, Any]:
-    return {key: value for key, value in fields if value or key not in _ONLY_IF_USED}
+@lru_cache(maxsize=64)
+def _plan(packed: bytes) -> Plan:
+    """Most of a header is its plan, and a study's sessions share theirs."""
+    any_plan: Any = reduce(or_, (plan for _, plan in KINDS.values()))
+    plan: Plan = _adapter(any_plan).validate_python(marshal.loads(packed))
+    return plan
+
+
+def _stored(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    return {key: value for key, value in pairs if value or key not in _ONLY_IF_USED}
 
 
 @dataclass(frozen=True)
 class Segment:
     """The stretch of a session that lies in one phase."""
 
-    plan: Annotated[Plan, _ANY_PLAN]
+    plan: Annotated[Plan, PlainValidator(lambda stored: _plan(marshal.dumps(stored, 2)))]
     standing: StudyProgress
     share: float = 1
     """How much of a session it counts as."""
@@ -112,19 +118,44 @@ class Header:
 
     def text(self) -> str:
         """Return JSON with one line for each key, so that long values do not hide the rest."""
-        fields = asdict(self, dict_factory=_stored)
-        lines = (f" {json.dumps(key)}: {json.dumps(value)}" for key, value in fields.items())
+        stored = asdict(self, dict_factory=_stored)
+        lines = (f" {json.dumps(key)}: {json.dumps(value)}" for key, value in stored.items())
         return "{\n" + ",\n".join(lines) + "\n}\n"
 
 
-@cache
-def _adapter() -> TypeAdapter[Header]:
-    return TypeAdapter(Header)
+def valid_text(value: Any) -> Any:
+    """Put ? for each character that UTF-8 cannot hold. Python makes those of the stray bytes in a
+    file's name, and YAML and JSON have escapes for them."""
+    if isinstance(value, str):
+        return value if value.isascii() else value.encode(errors="replace").decode()
+    if isinstance(value, dict):
+        return {valid_text(key): valid_text(item) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(map(valid_text, value))
+    if is_dataclass(value) and not isinstance(value, type):
+        return replace(value, **{f.name: valid_text(getattr(value, f.name)) for f in fields(value)})
+    return value
 
 
-def format_problem(fields: dict[str, Any]) -> str | None:
-    known = fields.get("format", FORMAT) in (1, FORMAT)
-    return None if known else f"format {fields['format']} needs a newer release of chamber"
+def storable(header: Header) -> Header:
+    """Return the header with all its text valid. Skip plans with no script, for speed."""
+    segments = tuple(valid_text(p) if p.plan.code else p for p in header.parts)
+    rest: Header = valid_text(replace(header, parts=()))
+    return replace(rest, parts=segments)
+
+
+def check_name(header: Header) -> None:
+    """Refuse a protocol name that cannot be stored unchanged, because history is found by it."""
+    if (name := valid_text(header.protocol_name)) != header.protocol_name:
+        raise InputError(f"{name}: the name of this protocol's file is not UTF-8: rename it")
+
+
+_adapter = cache(TypeAdapter[Any])
+
+
+def format_problem(stored: dict[str, Any]) -> str | None:
+    known = stored.get("format", FORMAT) in (1, FORMAT)
+    return None if known else f"format {stored['format']} needs a newer release of chamber"
 
 
 def login_name() -> str:
@@ -136,10 +167,11 @@ def login_name() -> str:
 
 def read_header(path: Path) -> Header:
     try:
-        fields = json.loads(read_bytes(path, MAX_BYTES))
-        if isinstance(fields, dict) and (problem := format_problem(fields)):
+        stored = json.loads(content := read_bytes(path, MAX_BYTES))
+        if isinstance(stored, dict) and (problem := format_problem(stored)):
             raise InputError(f"{path}: {problem}")
-        return _adapter().validate_python(fields)
+        header: Header = _adapter(Header).validate_python(stored)
+        return header if content.isascii() and b"\\u" not in content else storable(header)
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"{path}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None

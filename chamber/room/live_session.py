@@ -15,7 +15,7 @@ from chamber.hardware.arduino.connection import PortCache
 from chamber.hardware.board import Board
 from chamber.protocol.plan import trains_of
 from chamber.record.archive import Archive
-from chamber.record.folder import check_name
+from chamber.record.header import check_name
 from chamber.record.log import LiveLog
 from chamber.record.settings import Settings
 from chamber.rig.apparatus import make_board, ports_of

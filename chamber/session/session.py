@@ -12,7 +12,7 @@ from chamber.errors import Fault
 from chamber.events import EVENTS, Row, Sink, details, tee
 from chamber.hardware.board import LEAD_US, Board
 from chamber.record import folder
-from chamber.record.header import Header
+from chamber.record.header import Header, check_name, storable
 from chamber.record.log import Log
 from chamber.record.seal import write_seal
 from chamber.session.runner import Ending, SessionRunner
@@ -55,7 +55,7 @@ class Session:
         live: bool = False,
         observer: Sink | None = None,
     ) -> None:
-        folder.check_name(header)
+        check_name(header)
         self.header, self.board = header, board
         self.runner: SessionRunner | None = None
         self._data, self._make_log, self._live = data, make_log, live
@@ -78,7 +78,7 @@ class Session:
 
     def _open(self) -> tuple[Path, Log]:
         started = datetime.now().astimezone().isoformat(timespec="milliseconds")
-        self.header = folder.storable(replace(self.header, started=started))
+        self.header = storable(replace(self.header, started=started))
         try:
             made = folder.create(self._data, self.header)
             return made, self._make_log(made / EVENTS, self._cannot_store, self._was_restored)
