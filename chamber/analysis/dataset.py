@@ -4,7 +4,6 @@ import gc
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
 from operator import add
@@ -19,7 +18,7 @@ from chamber.analysis.arrays import Column
 from chamber.analysis.concurrent.stays import read_timeline
 from chamber.analysis.everyday import Responding
 from chamber.analysis.frames import Kinds, frame, pack
-from chamber.analysis.logs import read_columns
+from chamber.analysis.logs import read_ahead, read_columns
 from chamber.analysis.session_rows import LABELS, SESSIONS, TRIALS, Details, SessionRows, parse
 from chamber.analysis.state_task import OwnColumn, OwnTable, state_plan
 from chamber.errors import DamageWarning, InputError
@@ -134,9 +133,9 @@ class Dataset:
         self._before = [_Sizes(0, 0, 0)]
         """For each session, the sizes of all those before it."""
         self._with_one_lever: set[int] = set()
-        for recording in tracked(recordings, "Reading sessions"):
+        for recording, log in tracked(read_ahead(recordings), "Reading sessions", len(recordings)):
             try:
-                self._add(self._to_read(recording, len(self.remarks)))
+                self._add(recording, log or read_columns(recording))
                 self.recordings.append(recording)
             except (InputError, ValueError, KeyError, OverflowError) as error:
                 if recording.excluded:
@@ -146,16 +145,8 @@ class Dataset:
         if recordings and not self.recordings:
             raise InputError(f"{recordings[0].folder}: no session here can be used")
 
-    def _to_read(self, recording: Recording, n: int) -> Recording:
-        """A recording keeps its header, which is large. Past `KEPT_ROWS`, use a copy."""
-        return recording if self._before[n].rows <= KEPT_ROWS else replace(recording)
-
-    def _recording(self, n: int) -> Recording:
-        return self._to_read(self.recordings[n], n)
-
-    def _add(self, recording: Recording) -> None:
+    def _add(self, recording: Recording, log: Columns) -> None:
         """Nothing is added unless all of it can be."""
-        log = read_columns(recording)
         parsed = parse(recording, log)
         rows, session_row = SessionRows(recording, log, parsed), len(self.remarks)
         first_trial, trials = self._before[-1].trials, len(parsed.trials)
@@ -258,7 +249,7 @@ class Dataset:
     def _details(self, n: int) -> Details:
         if n < len(self._kept):
             return self._kept[n]
-        return Details.of(log := self._log(n), parse(self._recording(n), log))
+        return Details.of(log := self._log(n), parse(self.recordings[n], log))
 
     def _log(self, n: int) -> Columns:
         """If it is read again, it goes as far as it did at first: its session may still run."""
@@ -294,7 +285,7 @@ class Dataset:
                 ),
             )
             for n in sessions
-            if state_plan(each := self._recording(n)) or ("state", "") in each.imported_events
+            if state_plan(each := self.recordings[n]) or ("state", "") in each.imported_events
         ]
         table = _in_seconds(_VISITS, parts)
         table = table.sort_values(["session_row", "start_s"], kind="stable", ignore_index=True)
@@ -302,7 +293,7 @@ class Dataset:
 
     def _stays(self, sessions: Iterable[int]) -> DataFrame:
         found = (n for n in sessions if n not in self._with_one_lever)
-        parts = {n: read_timeline(self._recording(n)).stays for n in found}
+        parts = {n: read_timeline(self.recordings[n]).stays for n in found}
         parts = parts or {0: read_timeline(self.recordings[0], []).stays}
         table = pd.concat(parts, names=["session_row"]).reset_index(0).reset_index(drop=True)
         return _with_labels(table, self.sessions, "session_row", "subject", "session", "origin")

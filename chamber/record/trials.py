@@ -71,6 +71,11 @@ def _value(detail: str, key: str) -> str | None:
     return Row(0, "", "", detail).values.get(key)
 
 
+@lru_cache(maxsize=64)
+def _is_complete(detail: str) -> bool:
+    return (_value(detail, "complete") or "").lower() not in ("0", "no", "false")
+
+
 @dataclass(slots=True)
 class LoggedTrial:
     lever: str
@@ -83,15 +88,15 @@ class LoggedTrial:
     strength: float
     """Its current or power. NaN if the operator changed it during the trial."""
     first_row: int
+    """The place in the log of the row that began it."""
+    lane: str | None
+    """In a state task. Such a trial has no lever, and no standard value but its number."""
     last_row: int = 0
-    """The places in the log of the rows that began it and ended it."""
     end_us: int = 0
     complete: bool = False
     paused_us: int = 0
     """For how long the session was paused during the trial."""
     paused_by: tuple[str, ...] = ()
-    lane: str | None = None
-    """In a state task. Such a trial has no lever, and no standard value but its number."""
 
 
 class Trials:
@@ -119,8 +124,7 @@ class Trials:
                 lane = channel if channel in self._lanes else None
                 trial = self._open.get(lane)
                 if trial and (trial.lever == channel or {trial.lever, channel} != {*LEVERS}):
-                    said = _value(detail, "complete") or ""
-                    trial.complete = said.lower() not in ("0", "no", "false")
+                    trial.complete = _is_complete(detail)
                     self._end(lane, place, time_us)
             elif event == "train":
                 self._train(detail)
@@ -163,7 +167,7 @@ class Trials:
         lane, lever = (channel, "") if channel in self._lanes else (None, channel)
         if lane in self._open:
             self._end(lane, place, time_us)
-        trial = LoggedTrial(lever, {}, {}, time_us, self._strength, place, lane=lane)
+        trial = LoggedTrial(lever, {}, {}, time_us, self._strength, place, lane)
         first, _, rest = detail.partition(" ")  # many trials differ only in their number
         if lane is None and (number := _standard(first)) and (others := _all_standard(rest)):
             trial.values = {number[0]: number[1], **others}

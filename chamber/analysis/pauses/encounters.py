@@ -178,18 +178,21 @@ def _analyse(labels: dict[str, Any], own: DataFrame) -> Encounters:
     return found
 
 
-def encounters(data: Dataset) -> list[Encounters]:
-    """One result for each subject and condition that has complete test trials of certain reward."""
-    trials, acts = tested(data.trials), data.activities
-    trials = trials[trials["probability"] == 1]
-    table = data.encounters.drop(columns=["subject", "session", "outcome"])
+def _table(data: Dataset, trials: DataFrame) -> DataFrame:
+    """Return the encounters of these trials."""
+    table, acts = data.work_in(trials)
     rests = acts.loc[acts["activity"].isin(["leisure"]) & ~acts["censored"], "encounter_row"]
-    table["paid"] = data.encounters["outcome"].isin(["reward"])
+    table["paid"] = table.pop("outcome").isin(["reward"])
     table["paid_bouts"] = table["paid"] * (1 + np.bincount(rests, minlength=len(table)))
-    trials = trials.assign(group=trials.groupby(list(APART), sort=False, dropna=False).ngroup())
-    parents = trials[["group", "frequency_hz", "price_s"]].assign(trial_s=trials["clock_s"])
+    parents = trials[["frequency_hz", "price_s"]].assign(trial_s=trials["clock_s"])
     table = table.join(parents, on="trial_row", how="inner")
     elapsed_s = table.groupby("trial_row")["clock_s"].cumsum() - table["clock_s"]
     table["left_s"], table["window_s"] = table["trial_s"] - elapsed_s, WINDOW * table["trial_s"]
-    by_group = zip(groups(trials, *APART), table.groupby("group"), strict=True)
-    return [_analyse(labels, own) for (labels, _), (_, own) in by_group]
+    return table
+
+
+def encounters(data: Dataset) -> list[Encounters]:
+    """One result for each subject and condition that has complete test trials of certain reward."""
+    trials = tested(data.trials)
+    found = groups(trials[trials["probability"] == 1], *APART)
+    return [_analyse(labels, _table(data, own)) for labels, own in found]
