@@ -62,7 +62,26 @@ def test_tables_are_the_same_in_pieces_and_with_nothing_kept(tmp_path, monkeypat
         assert one.read_bytes() == other.read_bytes()
 
 
-def test_a_log_that_is_read_again_ends_where_it_did(tmp_path):
+def test_the_work_in_some_trials_is_that_part_of_the_whole_tables():
+    data = chamber.load(ROOT / "tests" / "golden-2")
+    busy = data.trials["session_row"][data.encounters["trial_row"]].unique()
+    chosen = data.trials[data.trials["session_row"].isin(busy[1::2])]
+    encounters, activities = data.work_in(chosen)
+    assert len(busy) > 3
+    for part, whole in ((encounters, data.encounters), (activities, data.activities)):
+        expected = whole[whole["trial_row"].isin(chosen.index)].reset_index(drop=True)
+        names = part.columns.drop("encounter_row", errors="ignore")
+        pd.testing.assert_frame_equal(part[names], expected[names])
+    assert [*encounters["trial_row"][activities["encounter_row"]]] == [*expected["trial_row"]]
+
+
+def test_a_log_of_nothing_but_numbers_is_still_text(tmp_path):
+    write(tmp_path / "events.tsv", "time_ms\tevent\tchannel\tdetail\n1.000\t01\t2\ttrue\n")
+    assert read_columns(Recording(tmp_path)).rows() == [(1000, "01", "2", "true")]
+
+
+def test_a_log_that_is_read_again_ends_where_it_did(tmp_path, monkeypatch):
+    monkeypatch.setattr(dataset, "KEPT_ROWS", 0)
     log = simulate(tmp_path, "screening", paw((1, 2), (3, 4)), for_s=5).folder / "events.tsv"
     lines = log.read_text().splitlines(keepends=True)
     write(log, "".join(lines[:-3]))

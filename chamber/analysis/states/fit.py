@@ -61,10 +61,7 @@ def _with_payoffs(fit: Fit, everything: DataFrame) -> DataFrame:
 
 def _later(table: DataFrame, informed: Column, trials: DataFrame) -> DataFrame:
     """Return the rows of these trials that follow a first reward, with their payoff and cell."""
-    parents = table["trial_row"].to_numpy()
-    starts, ends = (parents.searchsorted(trials.index + n) for n in (0, 1))
-    rows = np.concatenate([np.arange(*span) for span in zip(starts, ends, strict=True)])
-    own: DataFrame = table.drop(columns=["subject", "session"]).iloc[rows[informed[rows]]]
+    own: DataFrame = table[informed & table["trial_row"].isin(trials.index)]
     return own.join(trials[["log_payoff", "cell"]], on="trial_row")
 
 
@@ -122,16 +119,15 @@ def _first_pauses(everything: DataFrame, tests: DataFrame) -> Iterator[tuple[str
 
 def gather(data: Dataset, fits: Iterable[Fit]) -> Iterator[PortraitData]:
     """Yield the data for each fit that found a mountain. Its trials must be from `data`."""
-    everything, later = data.trials, data.encounters["rewards_before"].to_numpy() > 0
-    informed = later[data.activities["encounter_row"]]
     for fit in fits:
         if fit.conditions[0].mountain:
-            trials = _with_payoffs(fit, everything)
-            parts = (
-                _later(data.encounters, later, trials),
-                _later(data.activities, informed, trials),
-            )
-            yield PortraitData(fit, trials, *parts, dict(_first_pauses(everything, trials)))
+            trials = _with_payoffs(fit, data.trials)
+            encounters, activities = data.work_in(trials)
+            later = encounters["rewards_before"].to_numpy() > 0
+            parents = activities["encounter_row"].to_numpy()
+            activities["trial_row"] = encounters["trial_row"].to_numpy()[parents]
+            parts = _later(encounters, later, trials), _later(activities, later[parents], trials)
+            yield PortraitData(fit, trials, *parts, dict(_first_pauses(data.trials, trials)))
 
 
 def _blank(fit: Fit) -> Portrait:
