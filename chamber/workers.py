@@ -1,28 +1,83 @@
 """Further processes, for commands with many independent jobs."""
 
+import atexit
+import gc
 import os
 import signal
-from collections.abc import Iterator
-from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from multiprocessing import get_context
+from typing import Protocol, TypeVar
 
 from chamber.errors import Fault
 
 MOST = 8
+T = TypeVar("T")
+Jobs = Sequence[Callable[[], T]]
+
+
+class Team(Protocol):
+    def __call__(self, jobs: Jobs[T], here: Callable[[int], T]) -> list[T]:
+        """Return each job's result. This process does a job by calling `here` with its place."""
+
+
+def tune_for_batch() -> None:
+    """Set this process up for long work with no deadlines. Call it before NumPy is imported."""
+    # Our arrays are small, so further threads would only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # By default, the libraries' objects are searched for garbage over and over, and again at exit.
+    gc.set_threshold(200_000, 2)
+    atexit.register(gc.freeze)
+
+
+def _start() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    tune_for_batch()
+
+
+def _count(wanted: int, every_core: bool = False) -> int:
+    return min(wanted, os.cpu_count() or 1, wanted if every_core else MOST)
 
 
 @contextmanager
-def workers(wanted: int, every_core: bool = False) -> Iterator[Executor | None]:
-    """Give a pool of processes, or None for fewer than two. Only this process acts on Ctrl-C."""
-    if (count := min(wanted, os.cpu_count() or 1, wanted if every_core else MOST)) < 2:
-        yield None
-        return
-    deaf = signal.SIGINT, signal.SIG_IGN
-    pool = ProcessPoolExecutor(count, get_context("spawn"), signal.signal, deaf)
+def _pool(count: int) -> Iterator[Executor]:
+    pool = ProcessPoolExecutor(count, get_context("spawn"), _start)
     try:
         yield pool
     except BrokenExecutor:
         raise Fault("a helping process was killed, perhaps for lack of memory") from None
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def workers(wanted: int, every_core: bool = False) -> Iterator[Executor | None]:
+    """Give a pool of processes, or None for fewer than two. Only this process acts on Ctrl-C."""
+    if (count := _count(wanted, every_core)) < 2:
+        yield None
+        return
+    with _pool(count) as pool:
+        yield pool
+
+
+def _shared(pool: Executor, helpers: int, jobs: Jobs[T], here: Callable[[int], T]) -> list[T]:
+    # A pool of processes takes jobs before it has time for them. A thread takes one at a time.
+    senders = ThreadPoolExecutor(helpers)
+    try:
+        sent = [senders.submit(lambda job: pool.submit(job).result(), job) for job in jobs]
+        own = {place: here(place) for place, future in enumerate(sent) if future.cancel()}
+        return [own[n] if n in own else future.result() for n, future in enumerate(sent)]
+    finally:
+        senders.shutdown(wait=False, cancel_futures=True)
+
+
+@contextmanager
+def team(wanted: int) -> Iterator[Team]:
+    """Like `workers`, but this process is one of them, which saves the start of another."""
+    if (count := _count(wanted)) < 2:
+        yield lambda jobs, here: [*map(here, range(len(jobs)))]
+        return
+    with _pool(count - 1) as pool:
+        yield partial(_shared, pool, count - 1)

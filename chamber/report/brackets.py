@@ -3,26 +3,26 @@
 from collections.abc import Iterator
 
 import numpy as np
-from matplotlib.lines import Line2D
 
 from chamber.analysis.frames import groups
 from chamber.analysis.labels import APART, described
 from chamber.analysis.prose import Grid
 from chamber.report import style
 from chamber.report.parts import Block, Context, Plot, ReportSection
+from chamber.report.sheet import sheet
 
 _KINDS = ("leading", "trailing")
 
 
 def _blocks(context: Context) -> Iterator[Block]:
     rows = []
-    for subject in context.subjects():
+    for subject in context.subjects:
         trials = subject.trials.dropna(subset="time_allocation")
         trials = trials[trials["complete"] & trials["kind"].isin(_KINDS)]
         if trials.empty:
             continue
         sessions = np.unique(trials["session_row"])
-        figure, (axes,) = style.sheet(subject.name, 1, 1, 1.7, plain=True)
+        figure, (axes,) = sheet(subject.name, 1, 1, 1.7)
         for number, kind in enumerate(_KINDS):
             own, look = trials[trials["kind"] == kind], style.look(number)
             places = own["start_s"] / 3600
@@ -45,8 +45,7 @@ def _blocks(context: Context) -> Iterator[Block]:
         if len(sessions) > 1:
             style.whole_numbers(axes, "Session with triads", len(sessions))
             caption += " Lines join the sessions' medians."
-        handles = [Line2D([], [], ls="", **style.look(number)) for number in range(2)]
-        style.legend(figure, handles, [kind.capitalize() for kind in _KINDS])
+        figure.key += ((k.capitalize(), style.points(n)) for n, k in enumerate(_KINDS))
         yield Plot(f"brackets {subject.name}", figure, caption, subject.origins)
     headings = ("condition", "kind", "trials", "median", "lower quartile", "upper quartile")
     yield Grid("Time allocation in bracket trials", headings, rows)

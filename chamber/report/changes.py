@@ -5,8 +5,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
 
 from chamber.analysis.concurrent import text
 from chamber.analysis.concurrent.adjustment import Cycles
@@ -21,6 +19,7 @@ from chamber.events import LEVERS
 from chamber.models.changes import CRITERION, find_changes
 from chamber.report import style
 from chamber.report.parts import Block, Plot
+from chamber.report.sheet import sheet
 
 MOST_TRANSITIONS = 2
 MOST_PANELS = 6
@@ -58,17 +57,15 @@ def _evidence(series: EventSeries, panels: Sequence[Axes], look: dict[str, Any])
 
 
 def _transition(found: Matching, change: Transition, timeline: Timeline, which: str) -> Plot:
-    figure, panels = style.sheet(f"{found.name}: {change.session}", 4, 2, 1.8)
+    figure, panels = sheet(f"{found.name}: {change.session}", 4, height_in=1.8)
     counts, binomial, ideal, density = panels
-    handles, names = [], []
     for kind, make, times in (
         ("rewards", EventSeries.of_rewards, change.rewards),
         ("stays", EventSeries.of_departures, change.stays),
     ):
         for lever in LEVERS:
             look = _look(kind, lever)
-            handles.append(Line2D([], [], **look))
-            names.append(f"{kind.capitalize()}, {lever}")
+            figure.key.append((f"{kind.capitalize()}, {lever}", look))
             if (series := make(timeline, lever, change.span)).usable:
                 _evidence(series, panels[:3], look)
             if time := times.get(lever):
@@ -88,7 +85,6 @@ def _transition(found: Matching, change: Transition, timeline: Timeline, which: 
     ideal.set(title="Ideal detector (A13)", ylabel="log10 odds of a change", ylim=_LOGITS)
     ideal.set_yticks(range(-2, _LOGITS[1] + 1, 2))
     density.set(title="Time of the change (A4)", ylabel="Density (/min)", ylim=(0, None))
-    style.legend(figure, handles, names)
     caption = (
         f"The evidence for a change{which}. The upright line is the scheduled change, and dots are "
         f"change points at a criterion of {CRITERION:g}. Both logits weigh all that went before, "
@@ -100,7 +96,7 @@ def _transition(found: Matching, change: Transition, timeline: Timeline, which: 
 def _histograms(found: Matching) -> Plot:
     rows = [(t.lag, t.probability) for t in found.transitions if t.lag is not None]
     lags, probabilities = np.array(rows, float).T
-    figure, (left, right) = style.sheet(found.name, 2, 2, 1.8)
+    figure, (left, right) = sheet(found.name, 2, 2, 1.8)
     edges = np.arange(-_WIDEST_LAG, _WIDEST_LAG + 1)
     left.hist(lags.clip(edges[0], edges[-1]), edges.tolist(), ec="w", lw=0.4)
     left.axvline(0, color=style.GREY, lw=0.7)
@@ -109,7 +105,7 @@ def _histograms(found: Matching) -> Plot:
     right.set_xlabel("Probability of a change, when the rat changed")
     for axes in left, right:
         axes.set_ylabel("Changes")
-        axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+        axes.yaxis.set_major_locator(style.counting())
     caption = (
         f"The lag measure, with lags beyond ±{_WIDEST_LAG} in the end bins, and the ideal "
         "detector's probability that the rewards had changed at the moment that the stays did."
@@ -118,10 +114,9 @@ def _histograms(found: Matching) -> Plot:
 
 
 def _returns(found: Matching, change: Transition, timeline: Timeline) -> Plot:
-    figure, panels = style.sheet(f"{found.name}: {change.session}", 4, 2, 1.8)
+    figure, panels = sheet(f"{found.name}: {change.session}", 4, height_in=1.8)
     rewards, momentary, departures, logits = panels
     at_s = change.scheduled_s or min(time.median for time in change.rewards.values())
-    handles, names = [], []
     for lever in LEVERS:
         paid = EventSeries.of_returns(timeline, lever, change.span)
         left = EventSeries.of_departures(timeline, lever, change.span)
@@ -131,24 +126,22 @@ def _returns(found: Matching, change: Transition, timeline: Timeline) -> Plot:
             before = int(series.shown.searchsorted(at_s))
             axes.plot(np.interp(at_s, series.shown, series.times) / 60, before, "ko", zorder=3)
             sizes = np.minimum(series.running_evidence(), 2 * _LOGITS[1])
-            handles += logits.plot(series.shown / 60, sizes, lw=0.8, **look)
-            names.append(f"{kind.capitalize()}, {lever}")
+            logits.plot(series.shown / 60, sizes, lw=0.8, **look)
+            figure.key.append((f"{kind.capitalize()}, {lever}", look))
         gaps_s = np.diff(paid.times, prepend=0)
-        marker = {"marker": "o" if lever == "left" else "x", "ms": 1.6, "mew": 0.3, "ls": ""}
-        momentary.semilogy(
-            paid.shown[gaps_s > 0] / 60, 60 / gaps_s[gaps_s > 0], color=style.COLOURS[0], **marker
-        )
-    momentary.yaxis.set_major_formatter("{x:g}")
+        look = style.points(0) | {"marker": "o" if lever == "left" else "x", "ms": 1.6, "mew": 0.3}
+        momentary.plot(paid.shown[gaps_s > 0] / 60, 60 / gaps_s[gaps_s > 0], **look)
+    rates = np.concatenate([line.get_ydata() for line in momentary.lines])
+    style.log_axis(momentary, "y", "Rewards a minute of stay", rates if len(rates) else [1])
     for axes in momentary, logits:
         axes.axvline(at_s / 60, color=style.GREY, lw=0.7, zorder=0)
         axes.set_xlabel("Schedule clock (min)")
     logits.axhline(CRITERION, color=style.GREY, lw=0.7, ls=":", zorder=0)
     on_lever = "Time on the lever (min)"
     rewards.set(title="Returns", xlabel=on_lever, ylabel="Rewards")
-    momentary.set(title="Momentary returns", ylabel="Rewards a minute of stay")
+    momentary.set_title("Momentary returns")
     departures.set(title="Leaving rates", xlabel=on_lever, ylabel="Departures")
     logits.set(title="Evidence of a change", ylabel="Size of the logit", ylim=(0, _LOGITS[1]))
-    style.legend(figure, handles, names)
     caption = (
         "Returns against stays, at the latest change, which the black dots and upright lines mark. "
         "The slopes on the left are returns and leaving rates. If the stays change while the "
@@ -160,12 +153,12 @@ def _returns(found: Matching, change: Transition, timeline: Timeline) -> Plot:
 def _adjustments(found: Matching, timelines: dict[int, Timeline]) -> Plot:
     shifts = [(change, change.adjustment) for change in found.transitions if change.adjustment]
     shown, which = latest(shifts, MOST_PANELS - 2)
-    figure, (lengths, gains, *panels) = style.sheet(found.name, 2 + len(shown), 3, 1.8)
+    figure, (lengths, gains, *panels) = sheet(found.name, 2 + len(shown), 3, 1.8)
     numbers = np.arange(len(shifts)) + 1
     cycles = np.array([(s.cycles_interval[0], s.cycles, s.cycles_interval[1]) for _, s in shifts])
     for axes, values in (lengths, cycles), (gains, np.array([s.gain for _, s in shifts])):
-        axes.vlines(numbers, values[:, 0], values[:, 2], lw=0.5)
-        axes.plot(numbers, values[:, 1], ls="", **style.look(0))
+        low, middle, high = values.T
+        style.error_bars(axes, numbers, middle, low, high, lw=0.5, **style.points(0))
         style.whole_numbers(axes, "Transition", len(shifts))
     style.log_axis(lengths, "y", "Length (visit cycles)", [1, 10, cycles.max()])
     gains.axhline(1, color=style.GREY, lw=0.7, ls="--")
@@ -190,7 +183,7 @@ def _adjustments(found: Matching, timelines: dict[int, Timeline]) -> Plot:
 
 def _reversions(found: Matching, timelines: dict[int, Timeline]) -> Plot:
     shown, which = latest(found.reversions, MOST_PANELS)
-    figure, panels = style.sheet(found.name, len(shown), 3, 1.8)
+    figure, panels = sheet(found.name, len(shown), 3, 1.8)
     for axes, reversion in zip(panels, shown, strict=True):
         stays = timelines[reversion.session_row].stays
         lengths_s, levers = arrays(stays[stays["start_s"] < WINDOW_S], "duration_s", "lever")

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from operator import attrgetter
-from textwrap import fill
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,6 +11,7 @@ from chamber.analysis.labels import APART
 from chamber.analysis.mountain.study import Options
 from chamber.report import style
 from chamber.report.parts import Block, Context, Plot, RatValues, ReportSection
+from chamber.report.sheet import sheet
 
 
 def _panel(axes: Axes, outcome: Outcome) -> None:
@@ -22,18 +22,15 @@ def _panel(axes: Axes, outcome: Outcome) -> None:
         axes.plot(np.arange(len(y)) + aside, y, "o-", color=style.GREY, lw=0.4, ms=2.6, mew=0)
     for place, test in enumerate(outcome.across.means.values()):
         low, mean, high = test.interval
-        reach = np.nan_to_num([[mean - low], [high - mean]])
-        axes.errorbar(place + 0.18, mean, reach, capsize=2, **style.look(place))
+        style.error_bars(axes, place + 0.18, mean, low, high, **style.look(place))
     if outcome.measure.null is not None:
         axes.axhline(outcome.measure.null, color="k", lw=0.5, ls="--")
-    axes.set_xticks(range(len(values)), [style.short(name, 14) for name in values])
-    axes.tick_params("x", labelrotation=45 * (len(values) > 2))
-    axes.set_xlim(-0.6, len(values) - 0.4)
-    axes.set_title(fill(outcome.measure.title, 32), size=7)
+    style.categories(axes, [style.short(name, 24) for name in values])
+    axes.set_title(outcome.measure.title, size=7)
 
 
 def _blocks(name: str, cohort: Cohort) -> Iterator[Block]:
-    figure, panels = style.sheet(name, len(cohort.measures), 3, 1.8)
+    figure, panels = sheet(name, len(cohort.measures), 3, 1.8)
     for axes, outcome in zip(panels, cohort.measures.values(), strict=True):
         _panel(axes, outcome)
     caption = (

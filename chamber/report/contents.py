@@ -1,8 +1,7 @@
 """A whole report: the study's result first, and then each subject's part."""
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -19,14 +18,15 @@ from chamber.report.cohort import cohort_sections, gather_cohorts
 from chamber.report.conditions import compared
 from chamber.report.mountains import mountains
 from chamber.report.page import Page, Rendered, render
+from chamber.report.parts import ReportSection
 from chamber.report.shifts import shifts
 from chamber.report.subjects import SubjectPart, subject_part
-from chamber.workers import workers
+from chamber.workers import Team, team
 
 FEW = 3
 """A report on so many subjects is full without being asked."""
-SESSIONS_A_WORKER = 60
-"""A process repays its start with so much work. Drawing a subject counts as 10 sessions, or 50 in
+SESSIONS_A_WORKER = 150
+"""A process repays its start with so much work. Drawing a subject counts as 20 sessions, or 100 in
 full."""
 Progress = Callable[[str], None]
 
@@ -46,16 +46,25 @@ def _by_subject(stored: list[StoredSession], given: Sequence[Path]) -> dict[str,
     return found
 
 
-def _parts(
-    jobs: "list[partial[SubjectPart]]", pool: Executor | None, progress: Progress
-) -> Iterator[SubjectPart]:
-    sent = [pool.submit(job) for job in jobs] if pool else []
-    for place, job in enumerate(jobs):
-        progress(step := f"Subject {place + 1} of {len(jobs)}, {job.args[0]}")
-        part = sent[place].result() if pool else job(lambda text, s=step: progress(f"{s}: {text}"))
-        for warning in part.warned:
-            warnings.warn(warning, stacklevel=2)
-        yield part
+def _parts(jobs: "list[partial[SubjectPart]]", run: Team, progress: Progress) -> list[SubjectPart]:
+    def here(place: int) -> SubjectPart:
+        step = f"Subject {place + 1} of {len(jobs)}, {jobs[place].args[0]}"
+        return jobs[place](lambda text: progress(f"{step}: {text}"))
+
+    parts = run(jobs, here)
+    for warning in (warning for part in parts for warning in part.warned):
+        warnings.warn(warning, stacklevel=2)
+    return parts
+
+
+def _mountains(
+    sections: Iterable[ReportSection], form: str, run: Team, progress: Progress
+) -> list[list[Rendered]]:
+    def here(place: int) -> list[Rendered]:
+        progress(f"Drawing mountain {place + 1} of {len(jobs)}")
+        return jobs[place]()
+
+    return run(jobs := [partial(render, [section], form) for section in sections], here)
 
 
 def _joined(given: DataFrame, parts: Sequence[SubjectPart]) -> DataFrame:
@@ -82,31 +91,28 @@ def write_report(
     names = [*dict.fromkeys([*recordings, *given["subject"]])]
     full = len(names) <= FEW if full is None else full
     jobs = [partial(subject_part, n, recordings.get(n, []), options, full, form) for n in names]
-    work = len(stored) + len(names) * (50 if full else 10)
-    with workers(min(len(recordings), work // SESSIONS_A_WORKER)) as pool:
-        parts = [*_parts(jobs, pool, progress)]
+    work = len(stored) + len(names) * (100 if full else 20)
+    with team(min(len(recordings), work // SESSIONS_A_WORKER)) as run:
+        parts = _parts(jobs, run, progress)
         if folders and all(part.sessions is None for part in parts):
             raise InputError(f"{folders[0]}: no session here can be used")
         progress("Fitting the mountains")
         asked = options.reference
         options, notes = compared(trials := _joined(given, parts), options)
         study = study_mountains(trials, options, by_protocol=True)
-        cohorts = gather_cohorts([each for part in parts for each in part.values], options)
-        drugs = thresholds.drug_studies([p.thresholds for p in parts if p.thresholds], asked)
-        findings = summary.Findings(parts, stored, study, cohorts, notes, full, drugs)
-        fitted = [*mountains(study.fits, options.resamples, full)]
-        drawn = (pool.map if pool else map)(partial(render, form=form), fitted)
-        title = ", ".join(names) if len(names) <= 4 else f"{len(names)} subjects"
-        origins = {*trials["origin"].unique(), *findings.sessions.get("origin", ())}
-        page = Page(f"Report on {title}", origins, form)
-        across_rats = *shifts(study), thresholds.drug_effects(drugs), *cohort_sections(cohorts)
-        for section in (*summary.sections(findings), *across_rats):
-            progress(section.title)
-            page.add(render(section, form))
-        by_subject: dict[str | None, list[Rendered]] = {name: [] for name in [None, *names]}
-        for place, (fit, rendered) in enumerate(zip(study.fits, drawn, strict=True), 1):
-            progress(f"Drawing mountain {place} of {len(fitted)}")
-            by_subject[fit.labels.get("subject")].append(rendered)
+        drawn = _mountains(mountains(study.fits, options.resamples, full), form, run, progress)
+    progress("Drawing the result")
+    cohorts = gather_cohorts([each for part in parts for each in part.values], options)
+    drugs = thresholds.drug_studies([p.thresholds for p in parts if p.thresholds], asked)
+    findings = summary.Findings(parts, stored, study, cohorts, notes, full, drugs)
+    title = ", ".join(names) if len(names) <= 4 else f"{len(names)} subjects"
+    origins = {*trials["origin"].unique(), *findings.sessions.get("origin", ())}
+    page = Page(f"Report on {title}", origins, form)
+    across_rats = *shifts(study), thresholds.drug_effects(drugs), *cohort_sections(cohorts)
+    page.add(*render((*summary.sections(findings), *across_rats), form))
+    by_subject: dict[str | None, list[Rendered]] = {name: [] for name in [None, *names]}
+    for fit, rendered in zip(study.fits, drawn, strict=True):
+        by_subject[fit.labels.get("subject")] += rendered
     page.add(*by_subject[None])
     for part in parts:
         sections = *by_subject[part.name], *part.sections

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from chamber.analysis.arrays import Floats
@@ -20,6 +19,7 @@ from chamber.analysis.prose import Grid
 from chamber.report import style
 from chamber.report.cohort import across_rats
 from chamber.report.parts import Block, Context, Plot, ReportSection, ReportSubject
+from chamber.report.sheet import sheet
 
 TITLE = "Responses and rewards"
 MOST_CHANNELS = 6
@@ -84,7 +84,7 @@ def _latest(subject: ReportSubject, day: Day, channels: Sequence[str]) -> Plot:
     binned = {k: v for k, v in (("Responses", responses), ("Rewards", found.rewards_s)) if v}
     count = bool(responses) + len(binned) + len(lengths)
     title = f"{subject.name}, {day.labels['session']}"
-    figure, panels = style.sheet(title, count, 2 if count == 4 else 3, 1.8, plain=True)
+    figure, panels = sheet(title, count, 3, 1.8)
     if responses:
         axes = panels.pop(0)
         for name, times_s in responses.items():
@@ -102,8 +102,7 @@ def _latest(subject: ReportSubject, day: Day, channels: Sequence[str]) -> Plot:
         _from_zero(axes, f"{label} in {_width(found)}", whole=True)
     for axes, (label, own) in zip(panels[len(binned) :], lengths.items(), strict=True):
         _histograms(axes, label, own)
-    if responses:
-        style.legend(figure, [Line2D([], [], color=colours[n]) for n in responses], [*responses])
+    figure.key += ((name, {"color": colours[name]}) for name in responses)
     caption = "The latest session. The last bin may be shorter than the others."
     if found.rewards_s and responses:
         caption += " Strokes under the cumulative record are rewards; where they crowd, some only."
@@ -151,7 +150,7 @@ def _across_days(subject: ReportSubject, days: Sequence[Day], channels: Sequence
     }
     series = {label: own for label, own in series.items() if np.nan_to_num(own).any()}
     count = len(series) + bool(channels)
-    figure, panels = style.sheet(subject.name, count, 2 if count == 4 else 3, 1.8, plain=True)
+    figure, panels = sheet(subject.name, count, 3, 1.8)
     caption = "Each session, in order. A grey line marks a change of protocol or phase."
     if channels:
         axes, busiest = panels.pop(0), _channels(days)[0]
@@ -178,7 +177,8 @@ def _across_days(subject: ReportSubject, days: Sequence[Day], channels: Sequence
                     face = "w" if marker != "o" else colour
                     axes.plot(places[own], line[own], marker, color=colour, mfc=face, mew=0.7)
         if changes:
-            axes.vlines(changes, 0, 1, "#CCCCCC", lw=0.6, transform=axes.get_xaxis_transform())
+            where = axes.get_xaxis_transform()
+            style.upright(axes, changes, 0, 1, color="#CCCCCC", lw=0.6, transform=where)
         style.whole_numbers(axes, "Session", len(days))
         if label == "Weight (g)":
             axes.set_ylabel(label)
@@ -188,12 +188,10 @@ def _across_days(subject: ReportSubject, days: Sequence[Day], channels: Sequence
                 label.replace("inter-response time", "IRT").replace(" after reward", ""),
                 label in whole,
             )
-    key = [(n, Line2D([], [], color=c)) for n, c in zip(channels, style.COLOURS, strict=False)]
+    figure.key += ((n, {"color": c}) for n, c in zip(channels, style.COLOURS, strict=False))
     for drug, marker in markers.items() if any(markers) else ():
-        face = "w" if marker != "o" else "k"
-        key.append((drug or "no drug", Line2D([], [], ls="", marker=marker, color="k", mfc=face)))
-    if key:
-        style.legend(figure, [line for _, line in key], [name for name, _ in key])
+        look = {"ls": "", "marker": marker, "color": "k", "mfc": "w" if marker != "o" else "k"}
+        figure.key.append((drug or "no drug", look))
     return Plot(f"days {subject.name}", figure, caption, subject.origins)
 
 
@@ -239,7 +237,7 @@ def _measures(used: Collection[tuple[str, str]], day: Day) -> Measured:
 
 
 def everyday(context: Context) -> Iterator[ReportSection]:
-    for subject in context.subjects():
+    for subject in context.subjects:
         days = _days(context.data, subject)
         used = {(day.labels["protocol"], name) for day in days for name in day.found.responses_s}
         yield from across_rats(context, TITLE, days, partial(_measures, sorted(used)))

@@ -6,17 +6,17 @@ from math import nan
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 from pandas import DataFrame
 
 from chamber.analysis.arrays import Floats
 from chamber.analysis.dataset import Dataset
-from chamber.analysis.frames import frame, pack, records
+from chamber.analysis.frames import arrays, frame, pack, records
 from chamber.analysis.prose import Caution, Grid
 from chamber.errors import InputError
 from chamber.events import EDGES, EVENTS
 from chamber.report import style
 from chamber.report.parts import Block, Context, Plot, ReportSection, ReportSubject
+from chamber.report.sheet import sheet
 from chamber.units import SECOND, clock
 
 COUNTS = {"faults": "Faults", "alarms": "Alarms", "late": "Late commands", "retries": "Retries"}
@@ -71,8 +71,8 @@ def _current(axes: Axes, data: Dataset, own: DataFrame) -> None:
         style.whole_numbers(axes, "Train", len(trains))
         axes.set_ylabel("Measured current (µA)")
     else:
-        spread = [own["median"] - own["least"], own["most"] - own["median"]]
-        axes.errorbar(np.arange(len(own)) + 1, own["median"], spread, fmt="o", lw=0.6)
+        spread = arrays(own, "median", "least", "most")
+        style.error_bars(axes, np.arange(len(own)) + 1, *spread, lw=0.6, **style.points(0))
         axes.axhline(100, ls="--", color=style.GREY, lw=0.7)
         axes.set_ylabel("Measured current (% of set)")
     low, high = axes.get_ylim()
@@ -85,13 +85,9 @@ def _plots(data: Dataset, subject: ReportSubject, own: DataFrame) -> Iterator[Pl
     names = names * (len(own) > 1) + ["measured"] * bool(own["measured"].any())
     if not names:
         return
-    figure, panels = style.sheet(
-        subject.name, len(names), 2 if len(names) == 4 else 3, 1.9, plain=True
-    )
-    places, caption = (
-        np.arange(len(own)) + 1,
-        "The sessions' health. A count of 0 throughout has no panel.",
-    )
+    figure, panels = sheet(subject.name, len(names), 3, 1.9)
+    places = np.arange(len(own)) + 1
+    caption = "The sessions' health. A count of 0 throughout has no panel."
     for axes, name in zip(panels, names, strict=True):
         style.whole_numbers(axes, "Session, in order", len(own))
         if name == "measured":
@@ -102,7 +98,7 @@ def _plots(data: Dataset, subject: ReportSubject, own: DataFrame) -> Iterator[Pl
             some = own[name] > 0
             axes.bar(places[some], own[name][some], color=style.COLOURS[1])
             axes.set_ylabel(COUNTS[name])
-            axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
+            axes.yaxis.set_major_locator(style.counting())
     yield Plot(f"health {subject.name}", figure, caption, subject.origins)
 
 
@@ -143,7 +139,7 @@ def _health(context: Context, data: Dataset) -> Iterator[Block]:
             "A brief press or release lasted no longer than the lock-out. It may have been an "
             "electrical spike: check that input's wiring. The analyses count it like any other."
         )
-    for subject in context.subjects():
+    for subject in context.subjects:
         yield from _plots(data, subject, table.loc[subject.sessions.index])
     troubled = table[table[list(COUNTS)].any(axis=1)]
     shown = {name: label.lower() for name, label in COUNTS.items() if table[name].any()}

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 
 from chamber.analysis.arrays import Column, Floats, kaplan_meier
 from chamber.analysis.concurrent import text
@@ -26,6 +25,7 @@ from chamber.report import style
 from chamber.report.changes import changes_in, latest
 from chamber.report.cohort import across_rats
 from chamber.report.parts import Block, Context, Plot, ReportSection
+from chamber.report.sheet import sheet
 
 MOST_PANELS = 12
 _THIN: dict[str, Any] = {"color": style.GREY, "lw": 0.7, "ls": "--"}
@@ -47,7 +47,7 @@ def _survivors(found: Matching, members: list[Member]) -> Iterator[Plot]:
     pools.sort(key=lambda pool: (pool[0].vi_s or 0, pool[0].side))
     if not pools:
         return
-    figure, panels = style.sheet(found.name, len(pools), 2 if len(pools) == 4 else 3, 1.8)
+    figure, panels = sheet(found.name, len(pools), 3, 1.8)
     for axes, (pool, stays) in zip(panels, pools, strict=True):
         lengths_s, censored = arrays(stays, "duration_s", "censored")
         _survivor(axes, lengths_s, censored)
@@ -86,7 +86,7 @@ def _cum_cum(axes: Axes, timeline: Timeline) -> None:
 
 def _cum_cums(found: Matching, members: list[Member]) -> Plot:
     shown, which = latest(members, MOST_PANELS)
-    figure, panels = style.sheet(found.name, len(shown), 4, 1.7)
+    figure, panels = sheet(found.name, len(shown), 4, 1.7)
     for axes, member in zip(panels, shown, strict=True):
         _cum_cum(axes, member.timeline)
         axes.set_title(style.short(member.session[:16], 16))
@@ -102,9 +102,9 @@ def _incomes(found: Matching) -> Iterator[Plot]:
     income, leaving = (60 * each for each in rates(found.conditions))
     if not income.size:
         return
-    figure, (own, ratios, sums) = style.sheet(found.name, 3)
+    figure, (own, ratios, sums) = sheet(found.name, 3)
     for number in range(2):
-        own.plot(income[1 - number], leaving[number], ls="", mew=0, **style.look(number))
+        own.plot(income[1 - number], leaving[number], mew=0, **style.points(number))
     style.log_axis(own, "x", "Income on the other lever (/min)", income)
     style.log_axis(own, "y", "Leaving rate (/min)", leaving)
     x, y = income[0] / income[1], leaving[1] / leaving[0]
@@ -126,8 +126,7 @@ def _incomes(found: Matching) -> Iterator[Plot]:
     sums.set(xlim=(0, 1.08 * x.max()), ylim=(0, 1.08 * y.max()), title="Equation 2")
     ratios.set_title("Equation 1")
     own.set_title("Each lever")
-    handles = [Line2D([], [], ls="", **style.look(number)) for number in range(2)]
-    style.legend(figure, handles, ["Leaving the left", "Leaving the right"])
+    figure.key += ((f"Leaving the {lever}", style.points(n)) for n, lever in enumerate(LEVERS))
     caption = (
         "Leaving rates against obtained incomes, with a point for each part of a session that had "
         "one pair of schedules. The dashed line is matching, and green lines are fits: a dotted "
@@ -138,13 +137,13 @@ def _incomes(found: Matching) -> Iterator[Plot]:
 
 def _preceding(found: Matching, members: list[Member]) -> Plot:
     log_ratio, log_stay = unrewarded_stays(member.timeline for member in members)
-    figure, (axes,) = style.sheet(found.name)
+    figure, (axes,) = sheet(found.name)
     thirds = np.array_split(np.argsort(log_ratio, kind="stable"), 3)
-    for number, rows in enumerate(thirds):
+    for name, rows, colour in zip(("Least", "Middle", "Most"), thirds, style.COLOURS, strict=False):
         lengths = 10 ** log_stay[rows]
-        _survivor(axes, lengths, np.zeros(len(rows), bool), color=style.COLOURS[number])
+        _survivor(axes, lengths, np.zeros(len(rows), bool), color=colour)
+        figure.key.append((name, {"color": colour}))
     axes.set(xlabel="Stay, over the geometric mean of its condition", xlim=(0, None))
-    style.legend(figure, axes.lines, ["Least", "Middle", "Most"])
     caption = (
         "Unrewarded stays, in thirds by how far the last interval between rewards on each lever "
         "favoured the lever that the rat was on. The curves coincide if those intervals do not "

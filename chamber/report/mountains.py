@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
 from chamber.analysis.arrays import Floats
 from chamber.analysis.mountain import text
 from chamber.analysis.mountain.fit import Fit, MountainCondition
 from chamber.report import style
 from chamber.report.parts import Block, Job, Plot, ReportSection, choose_drawn
+from chamber.report.sheet import INCH, PAGE, Sheet
 from chamber.report.sweeps import cell_means, draw_sweeps, height, located, shape_is_known
 
 
@@ -46,7 +45,7 @@ def _surface(axes: Any, fit: Fit, condition: MountainCondition) -> None:
     axes.set(zlim=(0, 1), zticks=[0, 0.5, 1], zlabel=style.ALLOCATION)
     axes.set_title(style.short(condition.name, 45))
     axes.view_init(24, -48)
-    axes.set_box_aspect((1, 1, 0.7), zoom=1.02)
+    axes.set_box_aspect((1, 1, 0.7), zoom=1.05)
 
 
 def _contours(axes: Axes, fit: Fit, shown: dict[int, MountainCondition]) -> None:
@@ -70,14 +69,12 @@ def _contours(axes: Axes, fit: Fit, shown: dict[int, MountainCondition]) -> None
     axes.set_title("Contours")
 
 
-def _draw_mountain(fit: Fit, shown: dict[int, MountainCondition]) -> Figure:
-    figure, _ = style.sheet(fit.name, 0, height_in=2.8)
-    grid = figure.add_gridspec(1, 3, width_ratios=(1.25, 0.1, 1))
-    _surface(figure.add_subplot(grid[0], projection="3d"), fit, next(iter(shown.values())))
-    _contours(figure.add_subplot(grid[2]), fit, shown)
+def _draw_mountain(fit: Fit, shown: dict[int, MountainCondition]) -> Sheet:
+    figure = Sheet(fit.name, PAGE, 2, 2.6 * INCH)
+    _surface(figure.add_panel(projection="3d"), fit, next(iter(shown.values())))
+    _contours(figure.add_panel(), fit, shown)
     if len(fit.conditions) > 1:
-        handles = [Line2D([], [], **style.look(number)) for number in shown]
-        style.legend(figure, handles, [condition.name for condition in shown.values()])
+        figure.key += ((condition.name, style.look(n)) for n, condition in shown.items())
     return figure
 
 

@@ -85,10 +85,9 @@ class Drawn(NamedTuple):
 
 
 def _drawn(plot: Plot, form: str) -> Drawn:
-    style.mark(plot.figure, plot.origins)
-    svg, (width_in, height_in) = style.saved(plot.figure, "svg"), plot.figure.get_size_inches()
-    file = svg if form == "svg" else style.saved(plot.figure, form)
-    return Drawn(plot.name, plot.caption, (width_in, height_in), svg, file)
+    files = plot.figure.saved(plot.origins, ["svg", form])
+    width_in, height_in = plot.figure.get_size_inches()
+    return Drawn(plot.name, plot.caption, (width_in, height_in), files["svg"], files[form])
 
 
 class Rendered(NamedTuple):
@@ -97,11 +96,15 @@ class Rendered(NamedTuple):
     folded: bool
 
 
-def render(section: ReportSection, form: str) -> Rendered:
+def render(sections: Iterable[ReportSection], form: str) -> list[Rendered]:
     """Turn text into HTML and figures into files. This is slow, so it may run in a worker."""
+    found = []
     with style.styled():
-        done = (_drawn(b, form) if isinstance(b, Plot) else _prose(b) for b in section.blocks)
-        return Rendered(section.title, [block for block in done if block], section.folded)
+        for section in sections:
+            done = (_drawn(b, form) if isinstance(b, Plot) else _prose(b) for b in section.blocks)
+            if blocks := [*filter(None, done)]:
+                found.append(Rendered(section.title, blocks, section.folded))
+    return found
 
 
 def _folded(title: str, lines: Iterable[str]) -> list[str]:
@@ -116,7 +119,7 @@ class Page:
         self._body: list[str] = []
 
     def _lines(self, sections: Iterable[Rendered]) -> Iterator[str]:
-        for title, blocks, folded in (section for section in sections if section.blocks):
+        for title, blocks, folded in sections:
             lines = [self._figure(b) if isinstance(b, Drawn) else b for b in blocks]
             yield from _folded(title, lines) if folded else [f"<h2>{escape(title)}</h2>", *lines]
 
@@ -146,10 +149,7 @@ class Page:
             text = f"This report holds {word} data, which came from no animal."
             banner = f"<small>{text}</small>"
         lines = [
-            *(
-                OPENING + _HEAD,
-                f"<title>{self._title}</title>",
-            ),
+            *(OPENING + _HEAD, f"<title>{self._title}</title>"),
             *(f"<h1>{self._title} {banner}</h1>", *self._body),
             f"<footer>Made by chamber {__version__}.</footer>\n</html>\n",
         ]

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeVar
 
-from matplotlib.figure import Figure
 from pandas import DataFrame, Series
 
 from chamber.analysis.cohort import Measured
@@ -16,18 +15,20 @@ from chamber.analysis.mountain.fit import Fit, fit_by_protocol
 from chamber.analysis.mountain.study import Options, screen
 from chamber.analysis.observations import observations
 from chamber.analysis.prose import Prose
+from chamber.analysis.thresholds.series import may_have_series
 from chamber.analysis.thresholds.table import Thresholds, thresholds
 from chamber.record.folder import Recording
 from chamber.report.conditions import phase_labels
+from chamber.report.sheet import Sheet
 
 
 @dataclass(frozen=True)
 class Plot:
-    """A figure from `style.sheet`. The page numbers it, marks it if simulated, and saves it."""
+    """A figure from `sheet`. The page numbers it, marks it if simulated, and saves it."""
 
     name: str
     """Used in the name of its file."""
-    figure: Figure
+    figure: Sheet
     caption: str
     origins: Collection[str | None]
     """The origins of its data."""
@@ -108,8 +109,8 @@ class Context:
         return observations((), self.data)
 
     @cached_property
-    def thresholds(self) -> Thresholds:
-        return thresholds(self.data)
+    def thresholds(self) -> Thresholds | None:
+        return thresholds(self.data) if may_have_series(self.data.trials) else None
 
     @cached_property
     def session_fits(self) -> list[Fit]:
@@ -117,8 +118,10 @@ class Context:
         trials, asked = screen(self.observations)[0], self.options
         return fit_by_protocol(trials, (), asked.pool, asked.resamples, asked.subjective)
 
-    def subjects(self) -> Iterator[ReportSubject]:
-        trials = self.data.trials
+    @cached_property
+    def subjects(self) -> list[ReportSubject]:
+        trials, found = self.data.trials, []
         for labels, sessions in groups(self.data.sessions, "subject", "origin"):
             own = trials[trials["session_row"].isin(sessions.index)]
-            yield ReportSubject(described(labels), [labels["origin"]], sessions, own)
+            found.append(ReportSubject(described(labels), [labels["origin"]], sessions, own))
+        return found

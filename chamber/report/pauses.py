@@ -4,9 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FixedLocator
 
 from chamber.analysis.pauses import text
 from chamber.analysis.pauses.encounters import CHANGES, Encounters, encounters
@@ -15,6 +13,7 @@ from chamber.analysis.pauses.priming import Comparison, Pauses, pauses
 from chamber.report import style
 from chamber.report.cohort import across_rats
 from chamber.report.parts import Block, Context, Plot, ReportSection, choose_drawn
+from chamber.report.sheet import Sheet, sheet
 
 _PAUSE = "Pause after priming (s)"
 
@@ -22,13 +21,13 @@ _PAUSE = "Pause after priming (s)"
 def _bars(axes: Axes, comparison: Comparison, colours: Sequence[str]) -> None:
     for place, group in enumerate(comparison.groups):
         if group.trials:
-            error, cut = np.nan_to_num(group.error_s), group.mean_censored
+            error, cut = group.error_s, group.mean_censored
             edge, face = colours[place], "w" if cut else colours[place]
-            axes.bar(place, group.mean_s, 0.65, yerr=error, hatch="////" * cut, ec=edge, fc=face)
+            axes.bar(place, group.mean_s, 0.65, hatch="////" * cut, ec=edge, fc=face)
+            style.upright(axes, place, group.mean_s - error, group.mean_s + error, color="k")
     names = [str(g.level).capitalize().replace(" ", "\n") for g in comparison.groups]
     counts = [f"{g.censored}/{g.trials}" for g in comparison.groups]
-    axes.set_xticks(range(len(names)), [f"{c}\n{n}" for c, n in zip(counts, names, strict=True)])
-    axes.set_xlim(-0.6, len(names) - 0.4)
+    style.categories(axes, [f"{c}\n{n}" for c, n in zip(counts, names, strict=True)])
 
 
 def _gradient(axes: Axes, comparison: Comparison, label: str) -> None:
@@ -36,13 +35,13 @@ def _gradient(axes: Axes, comparison: Comparison, label: str) -> None:
         [(g.level, g.mean_s, g.error_s, g.mean_censored) for g in comparison.groups], float
     ).T
     colour = style.COLOURS[2]
-    axes.errorbar(x, y, np.nan_to_num(error), color=colour)
+    style.error_bars(axes, x, y, y - error, y + error, color=colour)
     axes.plot(x[cut == 0], y[cut == 0], "o", color=colour, zorder=3)
     axes.plot(x[cut == 1], y[cut == 1], "^", color=colour, mfc="w", ms=4.5, zorder=3)
     style.log_axis(axes, "x", label, x)
 
 
-def _draw_pauses(found: Pauses) -> Figure:
+def _draw_pauses(found: Pauses) -> Sheet:
     price = "Price of the test before (s)"
     panels = [
         ("By kind of trial", "", found.by_kind),
@@ -56,7 +55,7 @@ def _draw_pauses(found: Pauses) -> Figure:
         ("Trailing, after a weak train", price, found.by_price_of_weak),
     ]
     shown = [(title, label, comparison) for title, label, comparison in panels if comparison]
-    figure, every = style.sheet(found.name, len(shown))
+    figure, every = sheet(found.name, len(shown))
     for axes, (title, label, comparison) in zip(every, shown, strict=True):
         if label:
             _gradient(axes, comparison, label)
@@ -70,14 +69,14 @@ def _draw_pauses(found: Pauses) -> Figure:
     for axes in every:
         axes.set_ylim(-0.03 * top, top)
     if len(shown) > 1:
-        handles = [Line2D([], [], color=c, ls="--", lw=0.7) for c in style.COLOURS[:2]]
-        style.legend(figure, handles, ["Mean on leading trials", "Mean on test trials"])
+        for kind, colour in zip(("leading", "test"), style.COLOURS, strict=False):
+            figure.key.append((f"Mean on {kind} trials", {"color": colour, "ls": "--", "lw": 0.7}))
     return figure
 
 
-def _draw_costs(found: Pauses) -> Figure:
+def _draw_costs(found: Pauses) -> Sheet:
     count = 2 * bool(found.by_cost) + bool(found.by_low_payoff)
-    figure, panels = style.sheet(found.name, count, sharey=True)
+    figure, panels = sheet(found.name, count, sharey=True)
     if found.by_cost:
         for number, train in enumerate(("strong", "weak")):
             rows = [
@@ -85,18 +84,16 @@ def _draw_costs(found: Pauses) -> Figure:
                 for p in found.by_cost
                 if p.train == train
             ]
+            figure.key.append((f"After a {train} train", style.look(number)))
             *ratios, y, error = np.reshape(rows, (-1, 4)).T
             for axes, x in zip(panels, ratios, strict=False):
-                axes.errorbar(x, y, np.nan_to_num(error), **style.look(number))
+                style.error_bars(axes, x, y, y - error, y + error, **style.look(number))
         for axes, name in zip(panels, ("subjective price", "price"), strict=False):
             axes.axvline(0, color=style.GREY, lw=0.6)
             axes.set(title=f"Trailing, by {name}", xlabel="log10 of test over bracket")
-        handles = [Line2D([], [], **style.look(number)) for number in range(2)]
-        style.legend(figure, handles, ["After a strong train", "After a weak train"])
     if found.by_low_payoff:
         _bars(panels[-1], found.by_low_payoff, [style.COLOURS[0], *style.COLOURS[2:3] * 3])
         panels[-1].set_title("After a low payoff")
-        panels[-1].tick_params("x", labelsize=6)
     panels[0].set_ylabel(_PAUSE)
     return figure
 
@@ -108,40 +105,40 @@ def _draw_settling(odds_axes: Axes, count_axes: Axes, found: Encounters) -> None
     odds_axes.hist(finite, np.arange(-2.5, 2.6, 0.5).tolist(), rwidth=0.9)
     odds_axes.bar(3.25, len(odds) - len(finite), 0.45, color=style.GREY)
     odds_axes.axvline(0, color="k", lw=0.5)
-    odds_axes.set_xticks([-2.25, -1, 0, 1, 2.25, 3.25], ["<−2", "−1", "0", "1", ">2", "∞"])
+    names = "<−2", "−1", "0", "1", ">2", "∞"
+    style.named_ticks(odds_axes.xaxis, names, [-2.25, -1, 0, 1, 2.25, 3.25])
     odds_axes.set_xlabel("log10 Bayes factor (above 0: step)")
     count_axes.bar(*np.unique(counts, return_counts=True))
     style.whole_numbers(count_axes, "Rewards before pauses settle", most := max([CHANGES, *counts]))
-    count_axes.set_xticks(range(1, most + 1, 1 + most // 13))
+    count_axes.xaxis.set_major_locator(FixedLocator(range(1, most + 1, 1 + most // 13)))
     for axes in (odds_axes, count_axes):
         axes.set(ylabel="Frequency and price pairs", ylim=(0, max(1, axes.get_ylim()[1])))
-        axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+        axes.yaxis.set_major_locator(style.counting())
 
 
 def _has_odds(found: Encounters) -> bool:
     return any(cell.log10_bayes_factor is not None for cell in found.cells)
 
 
-def _draw_encounters(found: Encounters) -> Figure:
-    figure, panels = style.sheet(found.name, 4 if _has_odds(found) else 2, 2, 2.0, plain=True)
+def _draw_encounters(found: Encounters) -> Sheet:
+    figure, panels = sheet(found.name, 4 if _has_odds(found) else 2, 2, 2.0)
     changes, work = panels[-2:]
     if _has_odds(found):
         _draw_settling(panels[0], panels[1], found)
     x, y, error = np.reshape([(c.reward, c.mean, c.error) for c in found.changes], (-1, 3)).T
-    changes.errorbar(x, y, np.nan_to_num(error), **style.look(0))
+    style.error_bars(changes, x, y, y - error, y + error, **style.look(0))
     changes.set(ylabel="Change in time allocation", ylim=(0, 1.1 * changes.get_ylim()[1]))
-    changes.set(xlabel="Reward", xticks=range(1, CHANGES + 1))
-    for number, (name, own) in enumerate(
-        (("First", found.first_work), ("Later", found.later_work))
-    ):
+    style.whole_numbers(changes, "Reward", CHANGES)
+    changes.xaxis.set_major_locator(FixedLocator(range(1, CHANGES + 1)))
+    kinds = {"the first reward": found.first_work, "later rewards": found.later_work}
+    for number, (name, own) in enumerate(kinds.items()):
         points = [(b.price_s, b.mean, *b.interval) for b in own.by_price if b.rewards]
         x, y, low, high = np.reshape(points, (-1, 4)).T
-        look = style.look(number)
-        look |= {"elinewidth": 0.5, "ls": "", "label": name}
-        work.errorbar(x * 1.02 ** (2 * number - 1), y, [y - low, high - y], **look)
+        aside = x * 1.02 ** (2 * number - 1)
+        style.error_bars(work, aside, y, low, high, lw=0.5, **style.points(number))
+        figure.key.append((f"Work bouts for {name}", style.points(number)))
     work.axhline(2, color=style.GREY, ls="--", lw=0.6)
-    work.set(ylabel="Work bouts for a reward", ylim=(0, 1.15 * work.get_ylim()[1]))
-    work.legend(loc="upper left", ncols=2, borderaxespad=0)
+    work.set(ylabel="Work bouts for a reward", ylim=(0, None))
     style.log_axis(work, "x", style.PRICE, [b.price_s for b in found.first_work.by_price])
     return figure
 

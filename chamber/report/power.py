@@ -6,6 +6,7 @@ from pathlib import Path
 from chamber.errors import InputError
 from chamber.files import replacing
 from chamber.report import style
+from chamber.report.sheet import sheet
 
 USUAL_POWER = 0.8
 _ENDINGS = {".svg": b"<!-- chamber power -->\n", ".pdf": b"% chamber power\n"}
@@ -30,17 +31,15 @@ def save_plot(
 ) -> None:
     """`curves` has the power at each of `rats`, by measure and number of sessions."""
     with style.styled():
-        figure, panels = style.sheet(title, len(curves), sharey=True)
+        figure, panels = sheet(title, len(curves), sharey=True)
         for axes, (measure, by_sessions) in zip(panels, curves.items(), strict=True):
-            lines = [
-                axes.plot(rats, shares, **style.look(n))[0]
-                for n, shares in enumerate(by_sessions.values())
-            ]
+            for number, shares in enumerate(by_sessions.values()):
+                axes.plot(rats, shares, **style.look(number))
             axes.axhline(USUAL_POWER, color=style.GREY, ls="--", lw=0.6)
             axes.set(title=f"Shift in {measure}", xlabel=rats_label, xticks=rats, ylim=style.SHARE)
         panels[0].set_ylabel("Power")
-        style.legend(figure, lines, [f"{n} session{'s' * (n > 1)}" for n in by_sessions])
-        style.mark(figure, ["simulated"])
-        content = style.saved(figure, out.suffix.lower()[1:])
+        names = (f"{count} session{'s' * (count > 1)}" for count in by_sessions)
+        figure.key += ((name, style.look(number)) for number, name in enumerate(names))
+        (content,) = figure.saved(["simulated"], [out.suffix.lower()[1:]]).values()
     with replacing(out) as partial:
         partial.write_bytes(content + _ENDINGS[out.suffix.lower()])

@@ -4,13 +4,9 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.patches import Patch, PathPatch
+from matplotlib.patches import PathPatch
 from matplotlib.path import Path
-from matplotlib.ticker import MaxNLocator
 from pandas import DataFrame
 
 from chamber.analysis.arrays import Column, Floats
@@ -21,6 +17,7 @@ from chamber.events import LEVERS
 from chamber.record.folder import Recording
 from chamber.report import style
 from chamber.report.parts import Block, Context, Plot, ReportSection
+from chamber.report.sheet import Sheet, sheet
 from chamber.units import SECOND
 
 WINDOW_S = 120
@@ -37,27 +34,23 @@ def bars(axes: Axes, rows: Column, starts: Floats, ends: Floats, colour: str) ->
 
 
 def strokes(axes: Axes, rows: Column, times_s: Floats) -> None:
-    ys = np.column_stack([rows - 0.45, rows + 0.45, rows * np.nan]).ravel()
-    axes.plot(times_s.repeat(3), ys, "k", lw=0.6, solid_capstyle="butt", rasterized=True)
+    style.upright(axes, times_s, rows - 0.45, rows + 0.45, color="k", lw=0.6, rasterized=True)
 
 
 def _press_mark(lever: str) -> dict[str, Any]:
     return {"color": _LEVER_COLOURS[lever], "marker": "o", "ms": 3, "mew": 0, "ls": ""}
 
 
-def _key(figure: Figure, levers: list[str], ends: bool, instants: Collection[str] = ()) -> None:
-    key: dict[str, Artist] = {}
+def _key(figure: Sheet, levers: list[str], ends: bool, instants: Collection[str] = ()) -> None:
     for name in levers:
-        if name in instants:
-            key[f"{name.capitalize()} lever pressed"] = Line2D([], [], **_press_mark(name))
-        else:
-            key[f"{name.capitalize()} lever held"] = Patch(fc=_LEVER_COLOURS[name])
-    more = {"Trial over": Patch(fc="#E8E8E8")} if ends else {}
-    stroke = Line2D([], [], color="k", marker="|", ls="", ms=7)
-    style.legend(figure, [*key.values(), stroke, *more.values()], [*key, "Reward", *more])
+        pressed, held = _press_mark(name), style.patch(_LEVER_COLOURS[name])
+        verb, look = ("pressed", pressed) if name in instants else ("held", held)
+        figure.key.append((f"{name.capitalize()} lever {verb}", look))
+    figure.key.append(("Reward", {"color": "k", "marker": "|", "ls": "", "ms": 7}))
+    figure.key += [("Trial over", style.patch("#E8E8E8"))] * ends
 
 
-def _by_trial(data: Dataset, trials: DataFrame, title: str) -> Figure:
+def _by_trial(data: Dataset, trials: DataFrame, title: str) -> Sheet:
     span = [trials.index[0], trials.index[-1] + 1]
     holds, met = (
         table.iloc[slice(*table["trial_row"].searchsorted(span))]
@@ -74,7 +67,7 @@ def _by_trial(data: Dataset, trials: DataFrame, title: str) -> Figure:
         kinds = {"": trials}
     most = max(map(len, kinds.values()))
     height_in = float(np.clip(0.04 * most + 0.6, 2, 5))
-    figure, panels = style.sheet(title, len(kinds), len(kinds), height_in, sharey=True)
+    figure, panels = sheet(title, len(kinds), len(kinds), height_in, sharey=True)
     for axes, (name, rows) in zip(panels, kinds.items(), strict=True):
         rows = rows[["lever", "zero_s", "length_s"]].assign(place=np.arange(len(rows)) + 1)
         places, lengths_s = arrays(rows, "place", "length_s")
@@ -90,7 +83,7 @@ def _by_trial(data: Dataset, trials: DataFrame, title: str) -> Figure:
         strokes(axes, places, end_s - zero_s)
         axes.set(title=name, xlabel="Time in trial (s)", xlim=(0, width_s))
     panels[0].set_ylim(most + 0.5, 0.5)
-    panels[0].yaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1, steps=[1, 5, 10]))
+    panels[0].yaxis.set_major_locator(style.counting())
     panels[0].set_ylabel("Trial, in order" if "" in kinds else "Triad")
     _key(figure, [name for name in LEVERS if name in set(trials["lever"])], ends=True)
     return figure
@@ -102,7 +95,7 @@ def _in_rows(times_s: list[float], width_s: int, count: int) -> tuple[Floats, Fl
     return rows, np.array(times_s) - rows * width_s
 
 
-def _wrapped(recording: Recording, duration_s: float, title: str) -> Figure:
+def _wrapped(recording: Recording, duration_s: float, title: str) -> Sheet:
     """Draw a session as rows of equal length. It reads the log, and so needs no trials."""
     width_s = 60 * max(1, int(np.ceil(duration_s / 3600)))
     edges: dict[str, list[float]] = {lever: [] for lever in LEVERS}
@@ -116,7 +109,7 @@ def _wrapped(recording: Recording, duration_s: float, title: str) -> Figure:
             if event == ("lever_up" if is_held else "lever_down"):
                 edges[lever].append(time_us / SECOND)
     count = max(1, int(np.ceil(duration_s / width_s)))
-    figure, (axes,) = style.sheet(title, 1, 1, max(1.2, 0.6 + 0.05 * count))
+    figure, (axes,) = sheet(title, 1, 1, max(1.2, 0.6 + 0.05 * count))
     for lever, times in edges.items():
         if lever in instants:
             rows, times_s = _in_rows(times, width_s, count)
@@ -132,7 +125,7 @@ def _wrapped(recording: Recording, duration_s: float, title: str) -> Figure:
     strokes(axes, *_in_rows(rewards_s, width_s, count))
     axes.set(xlabel="Time in row (s)", xlim=(0, width_s), ylim=(count - 0.5, -0.5))
     ticks = range(0, count, 10 if count > 20 else 5 if count > 6 else 1)
-    axes.set_yticks(ticks, [f"{row * width_s // 60}" for row in ticks])
+    style.named_ticks(axes.yaxis, [f"{row * width_s // 60}" for row in ticks], ticks)
     axes.set_ylabel("Start of row (min)")
     _key(figure, [lever for lever in LEVERS if edges[lever]], ends=False, instants=instants)
     return figure
@@ -150,7 +143,7 @@ def uses_named_channels(recording: Recording) -> bool:
 
 def _blocks(context: Context, data: Dataset) -> Iterator[Block]:
     sessions = data.sessions
-    for subject in context.subjects():
+    for subject in context.subjects:
         pressed = subject.sessions.index[subject.sessions["presses"] > 0]
         for row in [row for row in pressed if not uses_named_channels(data.recordings[row])][-1:]:
             title = f"{subject.name}, {sessions['session'][row]}"

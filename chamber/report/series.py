@@ -10,7 +10,8 @@ from chamber.analysis.labels import STRENGTHS, described
 from chamber.analysis.observations import usable
 from chamber.report import style
 from chamber.report.parts import Block, Context, Plot, ReportSection, ReportSubject
-from chamber.report.sweeps import means
+from chamber.report.sheet import sheet
+from chamber.report.sweeps import draw_means, means
 from chamber.report.thresholds import of_subjects
 
 LATEST = 5
@@ -18,11 +19,11 @@ LATEST = 5
 
 
 def _training(subject: ReportSubject) -> Iterator[Block]:
-    trials = usable(subject.trials)
-    trials = trials[trials["series"].notna() & (trials["schedule"] == "hold")]
+    trials = subject.trials
+    trials = usable(trials[trials["series"].notna() & (trials["schedule"] == "hold")])
     if not (sweeps := [*groups(trials, "sweep")]):
         return
-    figure, panels = style.sheet(subject.name, len(sweeps), height_in=2.4, sharey=True)
+    figure, panels = sheet(subject.name, len(sweeps), height_in=2.4, sharey=True)
     for axes, (labels, own) in zip(panels, sweeps, strict=True):
         by_price = own["price_s"].nunique() > 1 and labels["sweep"] != "frequency"
         along, label = ("price_s", style.PRICE) if by_price else ("frequency_hz", style.FREQUENCY)
@@ -37,7 +38,7 @@ def _training(subject: ReportSubject) -> Iterator[Block]:
             for column in differing:
                 if (value := first[column]) and pd.notna(value):
                     name += f", {style.short(described({column: value}), 20)}"
-            axes.errorbar(cells[along], cells["mean"], cells["error"], lw=0.8, label=name, **look)
+            draw_means(axes, cells, along, lw=0.8, label=name, **look)
         style.log_axis(axes, "x", label, drawn[along])
         axes.set(title=f"{(labels['sweep'] or 'other').capitalize()} sweep", ylim=style.SHARE)
         axes.legend(loc="best", fontsize=6)
@@ -47,6 +48,7 @@ def _training(subject: ReportSubject) -> Iterator[Block]:
 
 
 def series(context: Context) -> Iterator[ReportSection]:
-    yield ReportSection("Training sweeps", chain.from_iterable(map(_training, context.subjects())))
+    yield ReportSection("Training sweeps", chain.from_iterable(map(_training, context.subjects)))
     for title, has_runs in (("Rate-frequency curves", False), ("Discrete-trial thresholds", True)):
-        yield ReportSection(title, of_subjects(context.data, context.thresholds, has_runs))
+        if context.thresholds:
+            yield ReportSection(title, of_subjects(context.data, context.thresholds, has_runs))

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from chamber.analysis.across import Interval, mean_of
@@ -18,6 +17,7 @@ from chamber.analysis.mountain.groups import Group, Risk
 from chamber.analysis.mountain.study import MountainStudy
 from chamber.report import style
 from chamber.report.parts import MOST_DRAWN, Block, Plot, ReportSection
+from chamber.report.sheet import Sheet, sheet
 
 ROWS_A_FIGURE = 24
 MOST_TOLD = 4
@@ -28,9 +28,9 @@ _KEY = (
 )
 
 
-def _draw(rows: Sequence[tuple[Fit, MountainCondition]]) -> Figure:
-    height_in = 0.7 + 0.26 * len(rows)
-    figure, panels = style.sheet("Shifts", 2, height_in=height_in, sharex=True, sharey=True)
+def _draw(rows: Sequence[tuple[Fit, MountainCondition]]) -> Sheet:
+    height_in = 0.55 + 0.26 * len(rows)
+    figure, panels = sheet("Shifts", 2, height_in=height_in, sharex=True, sharey=True)
     differing = [n for n in rows[0][0].labels if len({f.labels[n] for f, _ in rows}) > 1]
     names = []
     for place, (fit, condition) in enumerate(rows):
@@ -51,7 +51,7 @@ def _draw(rows: Sequence[tuple[Fit, MountainCondition]]) -> Figure:
         axes.axvline(0, color=style.GREY, lw=0.6, zorder=0)
         axes.set_xlabel(f"Shift in {name} (log10 units)")
         axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-    panels[0].set_yticks(range(len(rows)), names)
+    style.named_ticks(panels[0].yaxis, names)
     panels[0].set_ylim(len(rows) - 0.5, -0.5)
     return figure
 
@@ -75,7 +75,7 @@ def _spread(axes: Axes, place: float, values: Collection[float], look: int) -> N
         options: dict[str, Any] = {"showcaps": False, "manage_ticks": False, **lines}
         axes.boxplot([*values], positions=[place], widths=0.3, whis=(0, 100), **options)
     offsets = np.linspace(-0.1, 0.1, len(values) + 2)[1:-1]
-    axes.plot(place + offsets, [*values], ls="", mfc="none", mew=0.7, **style.look(look))
+    axes.plot(place + offsets, [*values], mfc="none", mew=0.7, **style.points(look))
     _mean(axes, place + 0.27, mean_of(values).interval)
 
 
@@ -84,8 +84,8 @@ def _mean(axes: Axes, place: float, interval: Interval) -> None:
     axes.plot(place, interval[1], "ks")
 
 
-def _draw_group(group: Group) -> Figure:
-    figure, panels = style.sheet(group.title, 2, sharey=group.design == "within")
+def _draw_group(group: Group) -> Sheet:
+    figure, panels = sheet(group.title, 2, sharey=group.design == "within")
     for axes, (name, found) in zip(panels, group.differences.items(), strict=True):
         if found.design == "between":
             names = group.sides[::-1]
@@ -97,23 +97,22 @@ def _draw_group(group: Group) -> Figure:
             _spread(axes, 0, found.values.values(), 0)
             axes.axhline(0, color=style.GREY, lw=0.6, zorder=0)
             axes.set_ylabel(f"Shift in {text.NAMES[name]}")
-        axes.set_xticks(range(len(names)), [style.short(each, 30) for each in names])
-        axes.set_xlim(-0.6, len(names) - 0.4)
+        style.categories(axes, [style.short(each, 30) for each in names])
     return figure
 
 
-def _draw_risks(risks: Sequence[Risk]) -> Figure:
-    figure, (*panels, weights) = style.sheet(f"Risk across rats {risks[0].name}", 3)
+def _draw_risks(risks: Sequence[Risk]) -> Sheet:
+    figure, (*panels, weights) = sheet(f"Risk across rats {risks[0].name}", 3)
     panels[0].sharey(panels[1])
     for axes, (name, title) in zip(panels, text.NAMES.items(), strict=True):
         for place, risk in enumerate(risks):
             _spread(axes, place, risk.shifts[name].values(), place)
         axes.axhline(0, color=style.GREY, lw=0.6, zorder=0)
-        axes.set_xticks(range(len(risks)), [f"{risk.probability:g}" for risk in risks])
-        axes.set(xlim=(-0.6, len(risks) - 0.4), xlabel="Probability", ylabel=f"Shift in {title}")
+        style.categories(axes, [f"{risk.probability:g}" for risk in risks])
+        axes.set(xlabel="Probability", ylabel=f"Shift in {title}")
     for place, risk in enumerate(risks):
         own = [*risk.subjective.values()]
-        weights.plot([risk.probability] * len(own), own, ls="", mfc="none", **style.look(place))
+        weights.plot([risk.probability] * len(own), own, mfc="none", **style.points(place))
         _mean(weights, risk.probability, risk.mean.interval)
     weights.plot([0, 1], [0, 1], ":", color=style.GREY)
     weights.set(xlabel="Probability", ylabel="Subjective probability")

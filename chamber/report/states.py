@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 
 import numpy as np
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
 from chamber.analysis.states import survival, text
 from chamber.analysis.states.fit import gather, portray
@@ -13,6 +11,7 @@ from chamber.analysis.states.portrait import PLURALS, Portrait
 from chamber.report import style
 from chamber.report.cohort import across_rats
 from chamber.report.parts import Block, Context, Plot, ReportSection, choose_drawn
+from chamber.report.sheet import Sheet, sheet
 
 PAYOFF = "log10 payoff"
 _BANDS = (-0.15, 0.15)
@@ -20,8 +19,8 @@ _BAND_NAMES = ("log10 payoff below −0.15", "−0.15 to 0.15", "above 0.15")
 _LEAST_IN_BAND = 5
 
 
-def _survivors(portrait: Portrait) -> Figure:
-    figure, panels = style.sheet(portrait.name, len(portrait.activities), 4, 1.9, sharey=True)
+def _survivors(portrait: Portrait) -> Sheet:
+    figure, panels = sheet(portrait.name, len(portrait.activities), 4, 1.9, sharey=True)
     looks = [style.look(band) | {"color": style.shade(band, 3)} for band in range(3)]
     for axes, (name, activity) in zip(panels, portrait.activities.items(), strict=True):
         sample = portrait.samples[name]
@@ -37,15 +36,14 @@ def _survivors(portrait: Portrait) -> Figure:
             curve = survival.fitted(activity, sample, rows, time_s)
             axes.plot(time_s, np.maximum(curve, 1e-9), color=look["color"], lw=0.8)
         style.log_axis(axes, "x", "Duration (s)", ends_s)
-        axes.set_xticks(axes.get_xticks()[:: 1 + len(axes.get_xticks()) // 5])
         axes.set_title(PLURALS[name].capitalize())
     style.log_axis(panels[0], "y", "Share that last longer", [0.003, 1])
-    style.legend(figure, [Line2D([], [], **look) for look in looks], _BAND_NAMES)
+    figure.key += zip(_BAND_NAMES, looks, strict=True)
     return figure
 
 
-def _means(portrait: Portrait) -> Figure:
-    figure, panels = style.sheet(portrait.name, len(portrait.activities), 4, 1.9, sharex=True)
+def _means(portrait: Portrait) -> Sheet:
+    figure, panels = sheet(portrait.name, len(portrait.activities), 4, 1.9, sharex=True)
     for axes, (name, activity) in zip(panels, portrait.activities.items(), strict=True):
         tried = portrait.samples[name].log_payoff
         x = np.linspace(tried.min(), tried.max(), 80)
@@ -54,7 +52,7 @@ def _means(portrait: Portrait) -> Figure:
         if len(states_s) > 1:
             axes.plot(x, np.transpose(states_s), ":", color=style.GREY, lw=0.8)
         axes.plot(x, mean_s, color="k")
-        axes.plot(activity.log_payoff, activity.means_s, ls="", **style.look(0))
+        axes.plot(activity.log_payoff, activity.means_s, **style.points(0))
         style.log_axis(axes, "y", "", np.concatenate([mean_s, activity.means_s, *states_s]))
         axes.set(title=PLURALS[name].capitalize(), xlabel=PAYOFF)
         axes.locator_params("x", nbins=3)
@@ -62,10 +60,11 @@ def _means(portrait: Portrait) -> Figure:
     return figure
 
 
-def _ratios(portrait: Portrait) -> Figure:
-    figure, (axes,) = style.sheet(portrait.name, height_in=1.3)
+def _ratios(portrait: Portrait) -> Sheet:
+    figure, (axes,) = sheet(portrait.name, height_in=1.3)
     ratios = [activity.log_likelihood_ratio for activity in portrait.activities.values()]
-    bars = axes.barh([PLURALS[name].capitalize() for name in portrait.activities], ratios, 0.6)
+    bars = axes.barh(range(len(ratios)), ratios, 0.6)
+    style.named_ticks(axes.yaxis, (PLURALS[name].capitalize() for name in portrait.activities))
     axes.bar_label(bars, fmt="%.0f", padding=2, size=7)
     axes.set(xscale="symlog", xlabel="ln likelihood ratio", xlim=(0, 8 * max(1, *ratios)))
     axes.xaxis.set_major_formatter("{x:g}")
@@ -73,16 +72,16 @@ def _ratios(portrait: Portrait) -> Figure:
     return figure
 
 
-def _chances(portrait: Portrait) -> Figure:
-    figure, panels = style.sheet(portrait.name, len(portrait.chances), 4, 1.9, sharey=True)
+def _chances(portrait: Portrait) -> Sheet:
+    figure, panels = sheet(portrait.name, len(portrait.chances), 4, 1.9, sharey=True)
     for axes, (name, chance) in zip(panels, portrait.chances.items(), strict=True):
         seen = chance.occasions >= 1
         counts, z = chance.occasions[seen], 1.96
         share = np.clip(chance.events[seen] / counts, 0, 1)
         centre = (share * counts + z**2 / 2) / (counts + z**2)
         half = z * np.sqrt(counts * share * (1 - share) + z**2 / 4) / (counts + z**2)
-        axes.vlines(chance.log_payoff[seen], centre - half, centre + half, lw=0.5)
-        axes.plot(chance.log_payoff[seen], share, ls="", ms=2.4, **style.look(0))
+        bars = share, centre - half, centre + half
+        style.error_bars(axes, chance.log_payoff[seen], *bars, lw=0.5, ms=2.4, **style.points(0))
         x = np.linspace(chance.log_payoff.min(), chance.log_payoff.max(), 80)
         axes.plot(x, chance.odds.at(x), color="k")
         axes.set(xlabel=PAYOFF, ylim=style.SHARE)
@@ -92,10 +91,10 @@ def _chances(portrait: Portrait) -> Figure:
     return figure
 
 
-def _extrapolated(portrait: Portrait) -> Figure:
+def _extrapolated(portrait: Portrait) -> Sheet:
     cells = portrait.cells
     assert cells is not None
-    figure, panels = style.sheet(portrait.name, 2, height_in=2.6)
+    figure, panels = sheet(portrait.name, 2, height_in=3.3)
     ways = (
         ("extrapolated", "time_allocation_later", "Through the trial", portrait.r_squared),
         ("extrapolated_paper", "time_allocation", "From one encounter", portrait.r_squared_paper),
@@ -103,8 +102,8 @@ def _extrapolated(portrait: Portrait) -> Figure:
     labels = "Observed, from the first reward on", "Observed, in whole trials"
     for axes, (x, y, title, r_squared), label in zip(panels, ways, labels, strict=True):
         axes.plot([0, 1], [0, 1], color=style.GREY, lw=0.6)
-        axes.plot(cells[x], cells[y], ls="", **style.look(0))
-        axes.set(xlim=style.SHARE, ylim=style.SHARE, aspect=1, ylabel=label)
+        axes.plot(cells[x], cells[y], **style.points(0))
+        axes.set(xlim=style.SHARE, ylim=style.SHARE, ylabel=label)
         axes.set_xlabel("Extrapolated time allocation")
         axes.set_title(title if r_squared is None else f"{title}: R² = {r_squared:.2f}")
     return figure

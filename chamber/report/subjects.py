@@ -45,13 +45,15 @@ class SubjectPart:
     warned: list[Warning] = field(default_factory=list)
 
 
-def _sections(context: Context) -> Iterator[ReportSection]:
+def _sections(context: Context, progress: Callable[[str], None]) -> Iterator[ReportSection]:
     rats = (recording.header.extras.get("rat") for recording in context.data.recordings)
     # That simulated rat models time allocation alone, so its pauses would mean nothing.
     is_coarse = all(isinstance(rat, dict) and rat.get("model") == "mountain" for rat in rats)
     for name, needs_full in SECTIONS.items():
         if (context.full or not needs_full) and not (is_coarse and name.startswith(_FINER)):
-            yield from resolve_name(f"{__package__}.{name}")(context)
+            for section in resolve_name(f"{__package__}.{name}")(context):
+                progress(section.title)
+                yield section
 
 
 def subject_part(
@@ -72,9 +74,7 @@ def subject_part(
             context = None
         if context:
             part.sessions, part.observations = context.data.sessions, context.observations
-            for section in _sections(context):
-                progress(section.title)
-                part.sections.append(render(section, form))
+            part.sections = render(_sections(context, progress), form)
             part.values, part.thresholds = context.values, context.thresholds
     part.warned = [each.message for each in caught if isinstance(each.message, Warning)]
     return part

@@ -8,10 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from pandas import DataFrame
 
 from chamber.analysis.arrays import Floats
@@ -19,6 +16,7 @@ from chamber.analysis.frames import arrays
 from chamber.analysis.mountain.fit import Fit, MountainCondition
 from chamber.models.mountain import Mountain
 from chamber.report import style
+from chamber.report.sheet import Sheet, sheet
 
 LEAST_POINTS = 4
 _PANELS = {
@@ -46,6 +44,11 @@ def height(mountain: Mountain, frequency_hz: Floats, price_s: Floats) -> Floats:
 def means(trials: DataFrame, measure: str, *names: str) -> DataFrame:
     """Return the `mean` and its standard `error` for each combination of the named columns."""
     return trials.groupby(list(names))[measure].agg(mean="mean", error="sem").reset_index()
+
+
+def draw_means(axes: Axes, cells: DataFrame, along: str, **look: Any) -> None:
+    x, mean, error = arrays(cells, along, "mean", "error")
+    style.error_bars(axes, x, mean, mean - error, mean + error, **look)
 
 
 def cell_means(condition: MountainCondition) -> DataFrame:
@@ -86,11 +89,11 @@ def _curve(axes: Axes, sweep: SweepCells, mountain: Mountain, sure: bool, colour
     axes.plot(path[along], height(mountain, **path), "-" if sure else ":", color=colour)
 
 
-def draw_sweeps(fit: Fit) -> Figure:
+def draw_sweeps(fit: Fit) -> Sheet:
     found = [[*sweeps(cell_means(condition))] for condition in fit.conditions]
     kinds = [kind for kind in _PANELS if any(s.kind == kind for own in found for s in own)]
-    figure, panels = style.sheet(fit.name, len(kinds), 4, plain=True, sharey=True)
-    key: dict[str, Artist] = {}
+    figure, panels = sheet(fit.name, len(kinds), 4, sharey=True)
+    key: dict[str, dict[str, Any]] = {}
     for kind, axes in zip(kinds, panels, strict=True):
         title, along, label = _PANELS[kind]
         drawn = [(n, s) for n, own in enumerate(found) for s in own if s.kind == kind]
@@ -101,14 +104,13 @@ def draw_sweeps(fit: Fit) -> Figure:
             if by_price:
                 look = style.look(place) | {"color": style.shade(place, len(drawn))}
                 name = f"{cells['price_s'].iloc[0]:.3g} s"
-            axes.errorbar(cells[along], cells["mean"], cells["error"], ls="", lw=0.6, **look)
+            draw_means(axes, cells, along, ls="", lw=0.6, **look)
             if by_price or len(found) > 1:
-                key[name] = Line2D([], [], ls="", **look)
+                key[name] = look | {"ls": ""}
             if mountain := located(condition):
                 _curve(axes, sweep, mountain, shape_is_known(fit), look["color"])
         style.log_axis(axes, "x", label, np.concatenate([s.cells[along] for _, s in drawn]))
         axes.set(title=title, ylim=style.SHARE)
     panels[0].set_ylabel(style.ALLOCATION)
-    if key:
-        style.legend(figure, [*key.values()], [*key])
+    figure.key += key.items()
     return figure

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 
 import numpy as np
-from matplotlib.figure import Figure
-from matplotlib.patches import Patch
 
 from chamber.analysis.dataset import Dataset
 from chamber.analysis.frames import groups
@@ -15,6 +13,7 @@ from chamber.record.trials import quantity
 from chamber.report import style
 from chamber.report.parts import Block, Context, Plot, ReportSection
 from chamber.report.raster import bars, uses_named_channels
+from chamber.report.sheet import Sheet, sheet
 from chamber.units import SECOND
 
 WINDOW_S = 120
@@ -74,7 +73,7 @@ def lines_of(recording: Recording) -> Lines:
     return dict(sorted(lines.items(), key=lambda item: [*_COLOURS].index(item[0][0])))
 
 
-def _figure(lines: Lines, duration_s: float, title: str) -> Figure:
+def _figure(lines: Lines, duration_s: float, title: str) -> Sheet:
     views = [("", 0.0, max(duration_s, 1), 1, "s")]
     if duration_s > 2 * WINDOW_S:
         rewards = lines.get(("Reward or shock", "reward")) or [(duration_s / 2, 0)]
@@ -85,7 +84,7 @@ def _figure(lines: Lines, duration_s: float, title: str) -> Figure:
             ("The whole session", 0.0, duration_s, 60, "min"),
             (f"{WINDOW_S} s of it", start_s, start_s + WINDOW_S, 1, "s"),
         ]
-    figure, panels = style.sheet(title, len(views), 1, 0.6 + 0.125 * len(lines))
+    figure, panels = sheet(title, len(views), 1, 0.6 + 0.125 * len(lines))
     for axes, (name, from_s, to_s, unit_s, unit) in zip(panels, views, strict=True):
         for place, ((kind, _), spans) in enumerate(lines.items()):
             starts, ends = np.reshape(spans, (-1, 2)).T
@@ -93,17 +92,15 @@ def _figure(lines: Lines, duration_s: float, title: str) -> Figure:
             ends = np.maximum(ends, starts + (to_s - from_s) / 1000)
             rows = np.full(seen.sum(), place)
             bars(axes, rows, starts[seen] / unit_s, ends[seen] / unit_s, _COLOURS[kind])
-        axes.set_yticks(range(len(lines)), [style.short(label, 28) for _, label in lines])
+        style.named_ticks(axes.yaxis, [style.short(label, 28) for _, label in lines])
         axes.set(title=name, xlabel=f"Time in session ({unit})", ylim=(len(lines) - 0.4, -0.6))
         axes.set_xlim(from_s / unit_s, (to_s + (to_s - from_s) / 200) / unit_s)
-        axes.tick_params(axis="y", length=0)
-    kinds = [*dict.fromkeys(kind for kind, _ in lines)]
-    style.legend(figure, [Patch(fc=_COLOURS[kind]) for kind in kinds], kinds)
+    figure.key += {kind: style.patch(_COLOURS[kind]) for kind, _ in lines}.items()
     return figure
 
 
 def _blocks(context: Context, data: Dataset) -> Iterator[Block]:
-    for subject in context.subjects():
+    for subject in context.subjects:
         for labels, sessions in groups(subject.sessions, "protocol"):
             for row in [n for n in sessions.index if uses_named_channels(data.recordings[n])][-1:]:
                 if not (lines := lines_of(data.recordings[row])):

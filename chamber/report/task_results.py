@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 from pandas import DataFrame
 
 from chamber.analysis.dataset import Dataset
@@ -14,6 +13,7 @@ from chamber.analysis.state_task import MOST_BINS, OwnColumn, state_plan
 from chamber.protocol.kinds.states.plan import States
 from chamber.report import style
 from chamber.report.parts import Block, Context, Plot, ReportSection, ReportSubject
+from chamber.report.sheet import sheet
 from chamber.units import SECOND
 
 MOST_PANELS = 12
@@ -34,7 +34,7 @@ def _summary(data: Dataset, subject: ReportSubject, name: str, rows: DataFrame) 
     main = [key for key, column in own.items() if column.role in ("summary", "dose")]
     drawn = [key for key in main or [*own, "rewards"] if rows[key].notna().any()][:MOST_PANELS]
     if len(rows) > 1 and drawn:
-        figure, panels = style.sheet(name, len(drawn), 2 if len(drawn) == 4 else 3, 1.8)
+        figure, panels = sheet(name, len(drawn), 3, 1.8)
         for axes, key in zip(panels, drawn, strict=True):
             axes.plot(np.arange(len(rows)) + 1, rows[key], "o-")
             axes.set_title(_title(key))
@@ -61,16 +61,16 @@ def _by_trial(
     binned = [*dict.fromkeys(own[key].source for key in having("bin"))]
     if not (count := bool(outcomes) + len(keys) + len(binned)):
         return
-    figure, panels = style.sheet(title, count, 2 if count in (2, 4) else 3, 1.8)
+    figure, panels = sheet(title, count, 3, 1.8)
     places = np.arange(len(trials)) + 1
     caption = "The latest session with trials. A latency is from the trial's start, without pauses."
     if word and outcomes:
         axes = panels.pop(0)
         for place, outcome in enumerate(outcomes):
             seen = places[trials[word] == outcome]
-            axes.plot(seen, np.full(len(seen), place), ls="", **style.look(place))
+            axes.plot(seen, np.full(len(seen), place), **style.points(place))
         labels = (f"{_title(name)} ({(trials[word] == name).sum()})" for name in outcomes)
-        axes.set_yticks(range(len(outcomes)), [*labels])
+        style.named_ticks(axes.yaxis, labels)
         axes.set(title="outcome", ylim=(len(outcomes) - 0.5, -0.5))
         style.whole_numbers(axes, "Trial", len(trials))
         caption += " Each trial has the marker of its outcome in every panel."
@@ -83,7 +83,7 @@ def _by_trial(
         is_latency = own[key].role == "latency"
         axes.set_title(_title(own[key].source) + ": latency (s)" * is_latency)
         if own[key].role == "count":
-            axes.yaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
+            axes.yaxis.set_major_locator(style.counting())
         style.whole_numbers(axes, "Trial", len(trials))
         _from_zero(axes)
     for axes, name in zip(panels[len(keys) :], binned, strict=True):
@@ -114,7 +114,7 @@ def _blocks(data: Dataset, subject: ReportSubject, name: str, rows: DataFrame) -
 
 def task_results(context: Context) -> Iterator[ReportSection]:
     data = context.data
-    for subject in context.subjects():
+    for subject in context.subjects:
         rows = [row for row in subject.sessions.index if state_plan(data.recordings[row])]
         for labels, sessions in groups(subject.sessions.loc[rows], "protocol"):
             name = f"{subject.name}, {labels['protocol']}"

@@ -7,8 +7,6 @@ from math import isfinite
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from pandas import DataFrame
 
 from chamber.analysis.across import Interval, across, interval_text
@@ -23,6 +21,7 @@ from chamber.analysis.thresholds.table import Thresholds, in_unit
 from chamber.errors import InputError
 from chamber.report import style
 from chamber.report.parts import Block, Finding, Plot, ReportSection
+from chamber.report.sheet import Sheet, sheet
 from chamber.report.sweeps import means
 from chamber.units import counted
 
@@ -57,12 +56,12 @@ def _staircase(axes: Axes, trials: DataFrame, swept: str) -> None:
     axes.set(xlabel="Minutes in the session", ylabel=_axis(swept))
 
 
-def _trend(figure: Figure, axes: Axes, series: DataFrame, column: str, label: str) -> None:
+def _trend(figure: Sheet, axes: Axes, series: DataFrame, column: str, label: str) -> None:
     series = series.reset_index(drop=True)
     series["drug"] = series["drug"].mask(series["part"].isin(["discarded", "baseline"]), "")
     drugs = [*groups(series, "drug", *STRENGTHS)]
     for number, (_, rows) in enumerate(drugs):
-        axes.plot(rows.index + 1, rows[column], ls="", **style.look(number))
+        axes.plot(rows.index + 1, rows[column], **style.points(number))
     if len(known := series[column].dropna()):
         style.log_axis(axes, "y", label, [known.min() / 1.2, known.max() * 1.2])
     else:
@@ -70,8 +69,8 @@ def _trend(figure: Figure, axes: Axes, series: DataFrame, column: str, label: st
     style.whole_numbers(axes, "Series, in order", len(series))
     axes.set_title("All sessions" if len(known) else "No series has a threshold")
     if len(drugs) > 1:
-        handles = [Line2D([], [], ls="", **style.look(number)) for number in range(len(drugs))]
-        style.legend(figure, handles, [described(labels) or "no drug" for labels, _ in drugs])
+        names = (described(labels) or "no drug" for labels, _ in drugs)
+        figure.key += ((name, style.points(number)) for number, name in enumerate(names))
 
 
 def of_subjects(data: Dataset, found: Thresholds, has_runs: bool) -> Iterator[Block]:
@@ -79,7 +78,7 @@ def of_subjects(data: Dataset, found: Thresholds, has_runs: bool) -> Iterator[Bl
     series = found.series[(found.series["each_series"] != "") == has_runs]
     for labels, own in groups(series, "subject", "origin", "swept"):
         name, swept = described({n: labels[n] for n in ("subject", "origin")}), labels["swept"]
-        figure, (left, right) = style.sheet(name, 2)
+        figure, (left, right) = sheet(name, 2)
         last, unit = own["session_row"].iloc[-1], text.UNITS[swept]
         if has_runs:
             _staircase(left, data.trials[data.trials["session_row"] == last], swept)
@@ -101,22 +100,22 @@ def of_subjects(data: Dataset, found: Thresholds, has_runs: bool) -> Iterator[Bl
 
 def _means(axes: Axes, places: list[float], intervals: list[Interval], look: int) -> None:
     low, mean, high = np.reshape(intervals, (-1, 3)).T
-    axes.errorbar(places, mean, [mean - low, high - mean], elinewidth=0.7, **style.look(look))
+    style.error_bars(axes, places, mean, low, high, lw=0.9, **style.look(look))
 
 
-def _panels(study: DrugStudy, title: str) -> tuple[Figure, dict[str, Axes]]:
-    figure, panels = style.sheet(f"{study.name}: {title}", len(study.measures))
+def _panels(study: DrugStudy, title: str) -> tuple[Sheet, dict[str, Axes]]:
+    figure, panels = sheet(f"{study.name}: {title}", len(study.measures))
     for axes, name in zip(panels, study.measures.values(), strict=True):
         axes.axhline(100, color=style.GREY, lw=0.6, zorder=0)
         axes.set(title=name, ylabel=_PERCENT)
     return figure, dict(zip(study.measures, panels, strict=True))
 
 
-def _key(figure: Figure, names: list[str]) -> None:
-    style.legend(figure, [Line2D([], [], **style.look(n)) for n in range(len(names))], names)
+def _key(figure: Sheet, names: list[str]) -> None:
+    figure.key += ((name, style.look(number)) for number, name in enumerate(names))
 
 
-def _draw_time(study: DrugStudy) -> Figure:
+def _draw_time(study: DrugStudy) -> Sheet:
     figure, panels = _panels(study, "time course")
     along = "minutes" if study.tests["minutes"].notna().all() else "test"
     for measure, axes in panels.items():
@@ -135,7 +134,7 @@ def _draw_time(study: DrugStudy) -> Figure:
     return figure
 
 
-def _draw_doses(study: DrugStudy) -> Figure:
+def _draw_doses(study: DrugStudy) -> Sheet:
     figure, panels = _panels(study, "doses")
     places = range(len(study.treatments))
     for measure, axes in panels.items():
@@ -146,14 +145,12 @@ def _draw_doses(study: DrugStudy) -> Figure:
         for place, name in enumerate(study.treatments):
             if name in found.means:
                 _means(axes, [place + 0.12], [found.means[name].interval], place)
-        names = [style.short(name, 24) for name in study.treatments]
-        axes.set_xticks(places, names, rotation=25, ha="right", rotation_mode="anchor")
-        axes.set_xlim(-0.5, len(places) - 0.4)
+        style.categories(axes, [style.short(name, 24) for name in study.treatments])
     return figure
 
 
-def _draw_mcr(study: DrugStudy) -> Figure:
-    figure, (axes,) = style.sheet(f"{study.name}: %MCR")
+def _draw_mcr(study: DrugStudy) -> Sheet:
+    figure, (axes,) = sheet(f"{study.name}: %MCR")
     trials, along = study.trials[study.trials["mcr_pct"].notna()], study.swept_column
     tests = trials[trials["part"] == "test"]
     parts = [tests[tests["treatment"] == name] for name in study.treatments]

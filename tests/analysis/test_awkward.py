@@ -139,7 +139,7 @@ def test_the_report_leaves_out_what_a_mountain_rat_cannot_show(tmp_path):
     assert ">Mountain" in page and not re.search(">(Pauses|Encounters|Hidden states):", page)
     context = context_of(tmp_path / "data")
     *_, encounters = pauses_and_encounters(context)
-    text, (drawn, *_) = (render(s, "svg").blocks for s in (next(states(context)), encounters))
+    text, (drawn, *_) = (s.blocks for s in render([next(states(context)), encounters], "svg"))
     text = "".join(block for block in text if isinstance(block, str))
     assert "the model cannot describe" in text and "limit of the search" in text
     assert re.search(r"Gives up as a hold ends</td><td>\d+</td><td>0.000</td>(<td>-</td>){4}", text)

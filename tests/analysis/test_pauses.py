@@ -86,6 +86,16 @@ def test_large_groups_get_the_p_that_shuffling_gives(monkeypatch, seed):
     assert 0 < abs(quick - rank_test(groups, 10_000)) < 0.02
 
 
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("shift", [0, 0.3, 0.6, 1, 9])
+def test_the_rank_tests_short_cuts_leave_its_p_as_it_is(monkeypatch, seed, shift):
+    random = np.random.default_rng(seed)
+    groups = [random.normal(0, 1, 900), random.normal(shift, 1, 90)]
+    quick = rank_test(groups, 499, tests=3)
+    monkeypatch.setattr("chamber.analysis.pauses.anova._NEVER", 0)
+    assert quick == min(1, 3 * rank_test(groups, 499))
+
+
 def test_the_rank_test_agrees_with_every_arrangement():
     values = np.array([1.0, 2, 25, 3, 25, 25, 25, 25, 25])
     splits = [
@@ -240,5 +250,5 @@ def test_the_report_draws_both_even_for_a_rat_that_never_presses(tmp_path):
     with style.styled():
         sections = pauses_and_encounters(context_of(tmp_path))
         plots = [b for section in sections for b in section.blocks if isinstance(b, Plot)]
-        drawn = [style.saved(plot.figure, "svg") for plot in plots]
+        drawn = [plot.figure.saved([], ["svg"])["svg"] for plot in plots]
     assert b"Pause after priming" in drawn[0] and b"Work bouts" in drawn[-1]

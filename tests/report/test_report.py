@@ -60,7 +60,8 @@ def test_curves_follow_the_equation_and_are_absent_without_a_mountain(tmp_path):
         )
         panels = draw_sweeps(fit).axes
         assert [a.get_title().split()[0] for a in panels] == ["Frequency", "Price", "Radial"]
-        return [line.get_data() for a in panels for line in a.lines if line.get_ls() != "None"]
+        lines = (line.get_data() for a in panels for line in a.lines if line.get_ls() != "None")
+        return [(x, y) for x, y in lines if not np.isnan(y).any()]  # error bars have gaps
 
     (hz, by_hz), (price_s, by_price), (radial_s, radial) = curves(flat=False)
     assert by_hz == pytest.approx(allocation(hz, 4, 12), abs=0.002)

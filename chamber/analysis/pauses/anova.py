@@ -6,7 +6,7 @@ too small. Its means and eta squared describe; the rank test decides.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import inf, nan
+from math import exp, inf, nan
 
 import numpy as np
 from scipy.special import chdtrc, fdtrc
@@ -20,7 +20,9 @@ MAD_OF_NORMAL = 0.6745
 SHUFFLES = 1999
 LARGE_GROUP = 100
 """With so many values in each group, not counting the largest tie, shuffling adds only time."""
-_SHUFFLED_AT_ONCE = 1_000_000
+_NEVER = 1e-4
+"""With less chance than this that any shuffle matters, none is made."""
+_SHUFFLED_AT_ONCE = 100_000
 
 
 @dataclass(frozen=True)
@@ -60,8 +62,11 @@ def anova(groups: Sequence[Floats], weights: Sequence[Floats]) -> Anova:
     return Anova(f, df_between, df_within, p, between / (between + within))
 
 
-def rank_test(groups: Sequence[Floats], shuffles: int = SHUFFLES) -> float:
-    """Return the Kruskal-Wallis p by shuffling. The chi-squared form needs large groups."""
+def rank_test(groups: Sequence[Floats], shuffles: int = SHUFFLES, tests: int = 1) -> float:
+    """Return the Kruskal-Wallis p by shuffling, with Bonferroni's correction for so many tests.
+
+    The chi-squared form needs large groups.
+    """
     _, places, counts = np.unique(np.concatenate(groups), return_inverse=True, return_counts=True)
     ranks = (np.cumsum(counts) - counts / 2)[places] - len(places) / 2
     sizes = np.array([len(group) for group in groups])
@@ -72,10 +77,16 @@ def rank_test(groups: Sequence[Floats], shuffles: int = SHUFFLES) -> float:
 
     if sizes.min() * (1 - counts.max() / len(ranks)) >= LARGE_GROUP:
         p = chdtrc(len(sizes) - 1, spread(ranks) / ranks.var(ddof=1))
-        return max(float(p), 1 / (shuffles + 1))
+        return min(1.0, tests * max(float(p), 1 / (shuffles + 1)))
     random, seen, as_large = np.random.default_rng(0), spread(ranks) * (1 - 1e-12), 1
+    # To spread as far, one group must have its share of the spread. Hoeffding bounds that chance.
+    share = seen / len(sizes) / (np.ptp(ranks) or 1) ** 2
+    if shuffles * 2 * len(sizes) * exp(-2 * share) < _NEVER:
+        return min(1.0, tests * (1 / (shuffles + 1)))
     batch = max(1, _SHUFFLED_AT_ONCE // len(ranks))
     for done in range(0, shuffles, batch):
         rows = np.tile(ranks, (min(batch, shuffles - done), 1))
         as_large += int((spread(random.permuted(rows, axis=1, out=rows)) >= seen).sum())
-    return as_large / (shuffles + 1)
+        if tests * as_large > shuffles:
+            return 1.0
+    return tests * (as_large / (shuffles + 1))

@@ -117,9 +117,9 @@ def compare(
     if len(levels) < 2:
         return found
 
-    def tests(*chosen: Any) -> tuple[Anova, float]:
+    def tests(*chosen: Any, among: int = 1) -> tuple[Anova, float]:
         values = [samples[level] for level in chosen]
-        return anova(values, [*map(bisquare, values)]), rank_test(values)
+        return anova(values, [*map(bisquare, values)]), rank_test(values, tests=among)
 
     found.anova, found.rank_p = tests(*levels)
     found.differs = found.rank_p < LEVEL
@@ -128,8 +128,8 @@ def compare(
         base = levels[min(against, len(levels) - 1)]
         pairs = [(base, level) for level in levels if level != base]
     for first, second in pairs if found.differs else ():
-        result, rank_p = tests(first, second)
-        p, rank_p = np.minimum(1, len(pairs) * np.array([result.p, rank_p])).tolist()
+        result, rank_p = tests(first, second, among=len(pairs))
+        p = float(np.minimum(1, len(pairs) * result.p))
         difference_s = summaries[second].mean_s - summaries[first].mean_s
         found.post_hoc.append(
             PostHocTest((first, second), difference_s, replace(result, p=p), rank_p)

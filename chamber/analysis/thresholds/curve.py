@@ -3,7 +3,6 @@
 from math import nan
 
 import numpy as np
-from scipy.optimize import isotonic_regression
 from scipy.special import xlogy
 
 from chamber.analysis.arrays import Floats
@@ -46,6 +45,8 @@ def evidence_of_a_curve(values: Floats, presses: Floats, clock_s: Floats) -> flo
     It is twice the log of the ratio of their Poisson likelihoods. Real rats press in bursts, so it
     is divided by the scatter about the rising rate, where that is more than Poisson's.
     """
+    from scipy.optimize import isotonic_regression  # slow to import, and most reports have no curve
+
     order = np.argsort(values, kind="stable")
     presses, clock_s = presses[order], clock_s[order]
     if not presses.any():

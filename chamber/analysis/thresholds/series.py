@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
-from pandas import DataFrame
+from pandas import DataFrame, Series
 
 from chamber.analysis.frames import arrays
 from chamber.analysis.labels import STRENGTHS
@@ -55,10 +55,19 @@ def _curve(trials: DataFrame, swept: list[str]) -> dict[str, Any]:
     return found | {"half_max": half_max, "theta0": theta0, "note": note}
 
 
+def _count_presses(trials: DataFrame) -> "Series[bool]":
+    return trials["complete"] & trials["series"].notna() & (trials["schedule"] != "hold")
+
+
+def may_have_series(trials: DataFrame) -> bool:
+    """A quick test. If it fails, no session has a curve or a run."""
+    return "run" in trials or bool(_count_presses(trials).any())
+
+
 def curves(session: DataFrame, planned: int | None, resumed: bool) -> Iterator[Measured]:
     """The series that count presses. `planned` has the trials in a series, if known. A `resumed`
     session may begin in the middle of one, which has then lost its highest rates."""
-    wanted = session["complete"] & session["series"].notna() & (session["schedule"] != "hold")
+    wanted = _count_presses(session)
     session = session[wanted & (session["clock_s"] > 0) & (session["frequency_hz"] > 0)]
     for _, phase in session.groupby("phase", sort=False):
         size = planned or phase["series"].value_counts().max()
