@@ -24,10 +24,10 @@ class Team(Protocol):
 
 
 def tune_for_batch() -> None:
-    """Set this process up for long work with no deadlines. Call it before NumPy is imported."""
-    # Our arrays are small, so further threads would only spin.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # By default, the libraries' objects are searched for garbage over and over, and again at exit.
+    """Set this process up for long work with no deadlines. Call it before the large imports.
+
+    By default, the libraries' objects are searched for garbage over and over, and again at exit.
+    """
     gc.set_threshold(200_000, 2)
     atexit.register(gc.freeze)
 

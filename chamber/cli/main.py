@@ -1,5 +1,6 @@
 """The `chamber` command. Commands import inside their functions, so that start-up is quick."""
 
+import os
 import sys
 from typing import Annotated
 
@@ -61,6 +62,8 @@ app.command(context_settings=python.SETTINGS, options_metavar="[FILE.py ...]")(p
 
 
 def main() -> None:
+    # Our matrices are small. Further threads only spin, and change a fit's last digits.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     words = sys.argv[1:]
     if sys.platform == "win32":
         words = list(expanded(words, typer.main.get_command(app)))

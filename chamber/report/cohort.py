@@ -25,7 +25,7 @@ def _panel(axes: Axes, outcome: Outcome) -> None:
         style.error_bars(axes, place + 0.18, mean, low, high, **style.look(place))
     if outcome.measure.null is not None:
         axes.axhline(outcome.measure.null, color="k", lw=0.5, ls="--")
-    style.categories(axes, [style.short(name, 24) for name in values])
+    style.categories(axes, style.short_apart(values, 24))
     axes.set_title(outcome.measure.title, size=7)
 
 

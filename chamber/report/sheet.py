@@ -110,7 +110,7 @@ class Sheet(Figure):
         return float(ys[-1] - below[-1]), boxes
 
     def _key(self, top: float) -> float:
-        if not (names := [style.short(name, 48) for name, _ in self.key]):
+        if not (names := style.short_apart((name for name, _ in self.key), 48)):
             return top
         wide = _SAMPLE + 4 * _GAP + max(width_of(name, TICK_SIZE) for name in names)
         columns = max(1, min(len(names), int(self._width / wide)))

@@ -29,14 +29,19 @@ _KEY = (
 
 
 def _draw(rows: Sequence[tuple[Fit, MountainCondition]]) -> Sheet:
-    height_in = 0.55 + 0.26 * len(rows)
+    height_in = 0.55 + 0.3 * len(rows)
     figure, panels = sheet("Shifts", 2, height_in=height_in, sharex=True, sharey=True)
     differing = [n for n in rows[0][0].labels if len({f.labels[n] for f, _ in rows}) > 1]
-    names = []
+    shown = ("subject", *differing)
+    fits = (described({n: v for n, v in f.labels.items() if n in shown}) for f, _ in rows)
+    parts = zip(
+        style.short_apart(fits, 40),
+        style.short_apart((condition.name for _, condition in rows), 24),
+        style.short_apart((fit.conditions[0].name for fit, _ in rows), 20),
+        strict=True,
+    )
+    names = [f"{fit}\n{condition} from {reference}" for fit, condition, reference in parts]
     for place, (fit, condition) in enumerate(rows):
-        own = described({n: v for n, v in fit.labels.items() if n in ("subject", *differing)})
-        versus = f"{style.short(condition.name, 24)} from {style.short(fit.conditions[0].name, 20)}"
-        names.append(f"{style.short(own, 40)}\n{versus}")
         found = condition.log10_fhm_shift, condition.log10_pe_shift
         for axes, interval in zip(panels, found, strict=True):
             if interval:
@@ -97,7 +102,7 @@ def _draw_group(group: Group) -> Sheet:
             _spread(axes, 0, found.values.values(), 0)
             axes.axhline(0, color=style.GREY, lw=0.6, zorder=0)
             axes.set_ylabel(f"Shift in {text.NAMES[name]}")
-        style.categories(axes, [style.short(each, 30) for each in names])
+        style.categories(axes, style.short_apart(names, 30))
     return figure
 
 

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from os.path import commonprefix
 from typing import Any, Literal
 
 import matplotlib
@@ -69,6 +70,18 @@ def shade(number: int, count: int) -> Any:
 def short(text: str, width: int = 60) -> str:
     text = "".join(c if c.isprintable() else " " for c in text)
     return text if len(text) <= width else f"{text[: width // 2]}…{text[1 - width // 2 :]}"
+
+
+def short_apart(names: Iterable[str], width: int) -> list[str]:
+    """Shorten names. Those that would become the same are shown from where they differ."""
+    names, found = [*names], []
+    for name in names:
+        alike = {other for other in names if short(other, width) == short(name, width)}
+        same = commonprefix([*alike])
+        start = max(same.rfind(" ") + 1, len(same) - width // 3)
+        rest = name[start : start + width - 2] + "…" * (len(name) > start + width - 2)
+        found.append(short(f"…{rest}" if len(alike) > 1 else name, width))
+    return found
 
 
 def patch(colour: str) -> dict[str, Any]:

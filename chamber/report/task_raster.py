@@ -92,7 +92,7 @@ def _figure(lines: Lines, duration_s: float, title: str) -> Sheet:
             ends = np.maximum(ends, starts + (to_s - from_s) / 1000)
             rows = np.full(seen.sum(), place)
             bars(axes, rows, starts[seen] / unit_s, ends[seen] / unit_s, _COLOURS[kind])
-        style.named_ticks(axes.yaxis, [style.short(label, 28) for _, label in lines])
+        style.named_ticks(axes.yaxis, style.short_apart((label for _, label in lines), 28))
         axes.set(title=name, xlabel=f"Time in session ({unit})", ylim=(len(lines) - 0.4, -0.6))
         axes.set_xlim(from_s / unit_s, (to_s + (to_s - from_s) / 200) / unit_s)
     figure.key += {kind: style.patch(_COLOURS[kind]) for kind, _ in lines}.items()

@@ -145,7 +145,7 @@ def _draw_doses(study: DrugStudy) -> Sheet:
         for place, name in enumerate(study.treatments):
             if name in found.means:
                 _means(axes, [place + 0.12], [found.means[name].interval], place)
-        style.categories(axes, [style.short(name, 24) for name in study.treatments])
+        style.categories(axes, style.short_apart(study.treatments, 24))
     return figure
 
 

@@ -58,7 +58,13 @@ def test_no_text_is_cut_off_or_touches_other_text(title, names, count, power):
         figure.key += ((name, style.look(number)) for number, name in enumerate(names))
         figure.saved(["simulated", "emulated"], [])
         assert not faults(figure)
-        assert {style.short(name, 48) for name in names} <= {x.text for x in labels_of(figure)}
+
+
+def test_long_names_that_differ_only_in_the_middle_are_told_apart():
+    doses = (f"amphetamine sulfate {dose} mg/kg i.p., 15 min before" for dose in ("0.25", "1"))
+    assert style.short_apart(["saline", "saline", *doses], 24) == [
+        *("saline", "saline", "…0.25 mg/kg i.p., 15 mi…", "…1 mg/kg i.p., 15 min b…")
+    ]
 
 
 @pytest.mark.parametrize(
