@@ -77,7 +77,7 @@ def short_apart(names: Iterable[str], width: int) -> list[str]:
     names, found = [*names], []
     for name in names:
         alike = {other for other in names if short(other, width) == short(name, width)}
-        same = commonprefix([*alike])
+        same = commonprefix([*alike])  # noqa: RUF071 (these are no paths)
         start = max(same.rfind(" ") + 1, len(same) - width // 3)
         rest = name[start : start + width - 2] + "…" * (len(name) > start + width - 2)
         found.append(short(f"…{rest}" if len(alike) > 1 else name, width))
