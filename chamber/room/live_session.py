@@ -187,7 +187,7 @@ class LiveSession:
         for doubt in *self.previous.doubts, self.weight_doubt:
             if doubt and doubt.value and doubt not in self.settled:
                 raise InputError(f"{doubt.text} This has not been confirmed")
-        weighed(self.header, self.request.weight_g)
+        weighed(self.header, self.request.weight_g)  # raises if it needs a weight, and has none
         self.state = "connecting"
         try:
             threading.Thread(target=self._thread_main, name=self.request.box).start()

@@ -2,12 +2,12 @@ import re
 
 import pytest
 
-from tests.support import command
+from tests.support import process
 
 
 @pytest.mark.slow
 def test_both_papers_are_run_and_plainly_called_simulation():
-    done = command("reproduce")
+    done = process("reproduce")
     assert (done.returncode, done.stderr) == (0, "")
     assert done.stdout.startswith("SIMULATION")
     for quantity, published, within in (

@@ -17,7 +17,7 @@ from chamber.report.everyday import everyday
 from chamber.study.amend import amend_session
 from chamber.study.prepare import load_inputs
 from tests.report.tables import context_of, table
-from tests.support import command, paw, simulate, write
+from tests.support import command, paw, process, simulate, write
 
 
 def text_of(page):
@@ -137,7 +137,7 @@ def test_progress_with_no_terminal_is_a_line_now_and_then(capsys):
 @pytest.mark.slow
 def test_the_demo_finds_the_effect_that_it_was_given(tmp_path):
     assert command("demo", "--data", write(tmp_path / "used" / "a", "").parent).returncode == 2
-    assert command("demo", "--out", tmp_path / "r.html").returncode == 0
+    assert process("demo", "--out", tmp_path / "r.html").returncode == 0
     first = first_screen(tmp_path / "r.html")
     low, high = re.search(r"Pe is \d+ % higher \(95 % interval (\S+) to (\S+)", first).groups()
     assert float(low) < 100 * (10**0.2 - 1) < float(high)
