@@ -1,6 +1,7 @@
 """Sessions in a few lines, for the tests."""
 
 import asyncio
+import gc
 import io
 import subprocess
 import sys
@@ -162,6 +163,7 @@ def command(*words, **options):
         warnings.showwarning = _show_warning  # pytest would keep them from stderr
         for unseen in DeprecationWarning, PendingDeprecationWarning, ResourceWarning:
             warnings.simplefilter("ignore", unseen)
+        patch.setattr(gc, "set_threshold", lambda *_: None)  # it would outlast the command
         console.cache_clear()
         with pytest.raises(SystemExit) as ending:
             main()
