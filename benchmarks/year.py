@@ -1,32 +1,50 @@
-"""Commands on a lab's year: 30 rats with 200 sessions each, which are copies of one hour."""
+"""Commands on a lab's year: 30 rats with 200 nine-hour days each, which are copies of ten."""
 
+import shutil
 from pathlib import Path
 
-from benchmarks.commands import copy_session, write_room
+from benchmarks.commands import DAY, SESSIONS, copy_session, write_room
 from benchmarks.measure import chamber
 from chamber.cli.console import show
+from chamber.progress import tracked
 
-RATS, SESSIONS, BOXES = 30, 200, 32
+RATS, DAYS, BOXES = 30, 200, 32
 COMMANDS = {
     "status, with no index yet": "status --data data",
     "status": "status --data data",
     "check": "check triads --subject r0.yaml",
-    "simulate": "simulate triads --subject r0.yaml --for 1h --data data",
+    "phase": "phase triads --subject r0.yaml --origin simulated --data data",
+    "simulate, for one more hour": "simulate triads --subject r0.yaml --for 1h --data data",
     f"run --day, {BOXES} boxes for 1 s": "run --day day.yaml --for 1s --afresh --data data",
     "amend": "amend data/r1/00001_2027-01-04_triads_simulated --exclude --why test",
     "aim": "aim r2.yaml --data data --yes",
-    "analyze sessions": "analyze sessions data --csv",
+    **{
+        f"analyze {what}": f"analyze {what} data"
+        for what in ("sessions", "trials --csv", "mountain", "pauses", "encounters", "states")
+    },
+    "report": "report data",
+    # These work on each session by itself, so 30 rats take 30 times as long, in the same memory.
+    "export --format csv, one rat": "export --format csv data/r3",
+    "export, one rat": "export data/r3",
+    "replay, one rat": "replay data/r3",
 }
 
 
-def run(folder: Path) -> None:
-    words = "triads", "--rat", "molecular", "--seed", 1, "--for", "1 h", "--data", "one"
-    chamber("simulate", *words, folder=folder)
-    (session,) = folder.glob("one/*/0*")
+def make(folder: Path) -> None:
+    words = "triads", "--rat", "molecular", *DAY, "--sessions", SESSIONS, "--seed", 1
+    chamber("simulate", *words, "--data", "ten", folder=folder)
+    made = sorted(folder.glob("ten/*/0*"))
     for rat in range(RATS):
-        for number in range(1, SESSIONS + 1):
-            copy_session(session, folder / "data" / f"r{rat}", number)
+        for day in range(DAYS):
+            copy_session(made[day % len(made)], folder / "data" / f"r{rat}", day + 1)
     write_room(folder, BOXES)
-    used = ((name, chamber(*words.split(), folder=folder)) for name, words in COMMANDS.items())
-    rows = ((name, f"{each.cpu_s:.1f}", f"{each.peak_mb:.0f}") for name, each in used)
-    show(("", "processor, s", "MB"), rows, f"{RATS} rats with {SESSIONS} sessions each")
+
+
+def run(folder: Path) -> None:
+    make(folder)
+    rows = []
+    for name, words in tracked(COMMANDS.items(), "Timing commands"):
+        used = chamber(*words.split(), folder=folder)
+        rows.append((name, f"{used.seconds:.1f}", f"{used.cpu_s:.1f}", f"{used.peak_mb:.0f}"))
+        shutil.rmtree(folder / "export", ignore_errors=True)
+    show(("", "s", "processor, s", "MB"), rows, f"{RATS} rats with {DAYS} nine-hour days each")

@@ -17,7 +17,7 @@ from chamber.analysis.labels import STRENGTHS
 from chamber.analysis.state_task import OWN, OwnColumn, OwnTable, state_plan
 from chamber.errors import RecordWarning
 from chamber.events import LEVERS, Row
-from chamber.injection import Injection
+from chamber.injection import Injection, drug_given
 from chamber.protocol.kinds.script import Script
 from chamber.protocol.kinds.states.plan import States
 from chamber.record.columns import Columns
@@ -73,12 +73,9 @@ def _text(name: object) -> str:
 
 
 def _drug(recording: Recording, parsed: Parsed) -> str:
-    """What the operator logged outranks the label, and an amendment outranks both."""
     label = str(recording.header.extras.get("drug", ""))
     given = (Injection.from_row(row.values) for row in parsed.remarks if row.event == "injection")
-    logged = "; ".join(each.label for each in given if each.drug)
-    is_same = logged.casefold() in ("", Injection.from_label(label).label.casefold())
-    return label if is_same or recording.amended.drug is not None else logged
+    return drug_given(label, given) if recording.amended.drug is None else label
 
 
 def _session(recording: Recording, parsed: Parsed, ratio: float | None) -> tuple[object, ...]:
