@@ -139,7 +139,7 @@ def summarise(result: Result, brief: bool = False) -> None:
     if result.spare:
         complain(f"The whole session is in a temporary folder. Move it to {result.folder}")
     if not result.safe:
-        complain("The board did not confirm the safe state. It enters it by itself within 2 s.")
+        complain("The box did not confirm the safe state. Look at it, and unplug the animal.")
     say(f"Data: {result.stored_in}")
 
 

@@ -59,6 +59,9 @@ class Subject(Section):
     """One animal."""
 
     id: Name = Field(description="Names the animal's folder of sessions.")
+    example: bool = Field(
+        False, description="Its values are only those of `chamber new`, so it gets no real train."
+    )
     current_ua: SafeCurrent | None = Field(
         None,
         description="The current of its pulses. With no current or power, it can get no train.",

@@ -12,6 +12,7 @@ from chamber.protocol.reference import schema_text
 
 SUBJECT = """\
 # One animal. Every value here is an example: set each from this animal's own screening.
+example: yes            # delete this line when you have done so: until then, it gets no real train
 id: {name}
 current: 400 uA         # of every pulse; for light, `power: 10 mW`, with both frequencies halved
 max_frequency: 160 Hz   # the highest that it tolerates; nothing may exceed it

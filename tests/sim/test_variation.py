@@ -10,7 +10,7 @@ from chamber.experiments import simulation
 from chamber.experiments.pilot import recorded
 from chamber.protocol.starters import write_starter
 from chamber.sim.catalogue import MODELS, load_rat
-from chamber.study.prepare import load_inputs
+from chamber.study.prepare import load_inputs, prepare
 from tests.support import write
 
 
@@ -83,3 +83,17 @@ def test_a_new_subjects_file_describes_the_default_rat(tmp_path):
     inputs = load_inputs("triads", write_starter("subject", tmp_path / "R1", ""), None)
     subject, rat = inputs.subject_file.subject, MODELS["mountain"]()
     assert (rat.fhm_for(inputs.plans[0].trains[0]), rat.pe_us) == (subject.fhm_hz, subject.pe_us)
+
+
+def test_a_new_subjects_example_values_reach_no_real_animal(tmp_path):
+    path = write_starter("subject", tmp_path / "R1", "")
+
+    def header(protocol, origin):
+        return prepare(load_inputs(protocol, path, None), origin, 1, None, tmp_path)
+
+    with pytest.raises(InputError, match=r"R1.yaml:3: example: set the current"):
+        header("triads", "real")
+    assert header("triads", "simulated").settings.current_ua == 400
+    assert header("five-choice", "real").origin == "real"
+    write(path, path.read_text().replace("example: yes", ""))
+    assert header("triads", "real").settings.current_ua == 400

@@ -60,11 +60,11 @@ def _swept(trials: DataFrame) -> DataFrame:
 
 def _wanted(recording: Recording, subject: Subject, newest: Recording | None) -> DataFrame | str:
     """Return the session's usable trials, or the reason why it has none."""
-    if not is_control(recording.header.extras.get("drug") or ""):
-        return "with a drug label"
     if newest and _day(newest) - _day(recording) > RECENT:
         return f"over {RECENT.days} days before the newest"
-    trials = usable(Dataset([recording]).trials)
+    if not is_control((data := Dataset([recording])).sessions["drug"][0]):
+        return "with a drug label"
+    trials = usable(data.trials)
     trials = trials[(trials["schedule"] == "hold") & (trials["probability"] == 1)]
     if _swept(trials).empty:
         return "with no complete sweep trial for a certain reward on the hold schedule"
