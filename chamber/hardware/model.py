@@ -39,6 +39,7 @@ from chamber.hardware.board import (
 )
 from chamber.hardware.outputs import Outputs
 from chamber.stimulation import Train
+from chamber.tuples import make
 from chamber.units import NEVER
 
 Show = Callable[[int, int, int, Train | None, int], None]
@@ -48,12 +49,12 @@ Show = Callable[[int, int, int, Train | None, int], None]
 class _ActiveArc:
     """An arc of the node that a lane is in."""
 
-    __slots__ = ("amount", "arc", "due_us", "inputs", "kind", "waiting")
+    __slots__ = ("amount", "due_us", "effect", "inputs", "kind", "next", "waiting")
 
-    def __init__(self, arc: Arc, due_us: int) -> None:
-        self.arc, self.kind, self.inputs, self.amount = arc, arc[0], arc[1], arc[3]
-        self.due_us = due_us
-        self.waiting = True
+    def __init__(self, arc: Arc, entry_us: int, trial_us: int) -> None:
+        self.kind, self.inputs, wait_us, self.amount, self.effect, self.next, since_trial = arc
+        self.due_us = (trial_us if since_trial else entry_us) + wait_us
+        self.waiting = self.due_us > entry_us
 
 
 class _Lane:
@@ -100,13 +101,13 @@ class Model:
             if lane.target != command.id:
                 return
             self._aim(lane)
-        elif isinstance(command, TimedStep):
-            step = command if command.at_us >= arrival_us else command._replace(at_us=arrival_us)
-            insort(self._steps, step, key=attrgetter("at_us"))
         elif isinstance(command, Drop):
             for node_id in command.ids:
                 self._nodes.pop(node_id, None)
             return
+        elif isinstance(command, TimedStep):
+            step = command if command.at_us >= arrival_us else command._replace(at_us=arrival_us)
+            insort(self._steps, step, key=attrgetter("at_us"))
         else:
             self.outputs.rewards_left = command.rewards
             self._retime_all(self.now_us)
@@ -212,34 +213,35 @@ class Model:
         """Work out when the lane enters the node that it is going to, if that has been sent."""
         if found := self._nodes.get(lane.target):
             node, arrival_us = found
-            lane.entry_us = max(arrival_us, node.start_us + lane.left_us * node.follows)
+            start_us = lane.left_us + node.start_us if node.follows else node.start_us
+            lane.entry_us = start_us if start_us > arrival_us else arrival_us
             if self.delays_us and not node.number:
                 lane.entry_us = max(lane.entry_us, self.delays_us.get((lane.index, lane.moves), 0))
 
     def _enter(self, lane: _Lane, now_us: int) -> None:
-        lane.node = node = self._nodes[lane.target][0]
+        lane.node = self._nodes[lane.target][0]
+        node_id, index, _, _, opening, arcs, on, flash, trial_us, _ = lane.node
         lane.target, lane.entry_us = NOWHERE, NEVER
-        if node.trial_us is not None:
-            lane.trial_us = now_us - node.trial_us
-        self.outputs.keep(lane.index, node.on, node.flash)
-        if node.opening is NO_EFFECT:
+        if trial_us is not None:
+            lane.trial_us = now_us - trial_us
+        outputs = self.outputs
+        outputs.keep(index, on, flash)
+        if opening is NO_EFFECT:
             refused = False
-            self._show_outputs(now_us)
+            self._show(now_us, outputs.on, outputs.flash, None, 0)
         else:
-            refused = self._apply(node.opening, now_us)
-        self.reports.append(Entered(now_us, lane.index, node.id, refused))
-        lane.arcs = arcs = []
-        for arc in node.arcs:
-            due_us = (lane.trial_us if arc.since_trial else now_us) + arc.wait_us
-            arcs.append(active := _ActiveArc(arc, max(now_us, due_us)))
-            if due_us <= now_us:
-                active.waiting = False
+            refused = self._apply(opening, now_us)
+        self.reports.append(make(Entered, (now_us, index, node_id, refused)))
+        lane.arcs = []
+        for arc in arcs:
+            lane.arcs.append(active := _ActiveArc(arc, now_us, lane.trial_us))
+            if not active.waiting:
                 self._retime(active, now_us)
 
     def _is_free(self, active: _ActiveArc) -> bool:
         outputs = self.outputs
         might_block = outputs.busy_until_us or not outputs.rewards_left
-        return not (might_block and outputs.blocks(active.arc.effect))
+        return not (might_block and outputs.blocks(active.effect))
 
     def _retime(self, active: _ActiveArc, now_us: int) -> None:
         """Work out when an arc whose wait is over will be met, if nothing changes."""
@@ -273,16 +275,16 @@ class Model:
         return False
 
     def _leave(self, lane: _Lane, met: _ActiveArc, now_us: int) -> None:
-        node, index, effect = lane.node, lane.arcs.index(met), met.arc.effect
+        node, index, effect = lane.node, lane.arcs.index(met), met.effect
         assert node
-        lane.node, lane.arcs, lane.target = None, [], met.arc.next
+        lane.node, lane.arcs, lane.target = None, [], met.next
         lane.left_us, lane.moves = now_us, lane.moves + 1
         if node.number:
             del self._nodes[node.id]
         if effect.flags & CANCEL:
             self._cancel()
         refused = effect is not NO_EFFECT and self._apply(effect, now_us)
-        self.reports.append(Left(now_us, lane.index, node.id, index, refused))
+        self.reports.append(make(Left, (now_us, lane.index, node.id, index, refused)))
         self._aim(lane)
         if lane.entry_us == now_us:
             self._enter(lane, now_us)
@@ -291,7 +293,7 @@ class Model:
         bit, counted = 1 << input, PRESSES if on else RELEASES
         self._on ^= bit
         self._deaf_until_us[input] = now_us + self._debounce_us
-        self.reports.append(Edge(now_us, input, on))
+        self.reports.append(make(Edge, (now_us, input, on)))
         for lane in self._lanes:
             for active in lane.arcs:
                 if active.waiting or not active.inputs & bit:

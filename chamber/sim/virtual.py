@@ -3,8 +3,8 @@
 import asyncio
 import time
 
-from chamber.events import Light
 from chamber.hardware.board import LEAD_US, Clock, Command, Mailbox, Report
+from chamber.hardware.changes import changes
 from chamber.hardware.model import Model
 from chamber.sim.rat import Rat
 from chamber.stimulation import Train
@@ -24,13 +24,12 @@ class VirtualBoard(Mailbox):
 
     def _show(self, time_us: int, on: int, flash: int, train: Train | None, blip: int) -> None:
         """Levers come first, so that a rat still sees the cue under which a lever went in."""
-        rat, changed = self._rat, on ^ self._on | flash ^ self._flash
-        self._on, self._flash = on, flash
-        while changed:
-            bit = (changed & -changed).bit_length() - 1
-            changed ^= 1 << bit
-            state: Light = "on" if on >> bit & 1 else "flash" if flash >> bit & 1 else "off"
-            rat.see(time_us, rat.channels.outputs[bit], state)
+        rat = self._rat
+        if on != self._on or flash != self._flash:
+            names = rat.channels.outputs
+            for output, state in changes(self._on, self._flash, on, flash):
+                rat.see(time_us, names[output], state)
+            self._on, self._flash = on, flash
         if train:
             rat.feel_train(time_us, train)
 
@@ -53,13 +52,16 @@ class VirtualBoard(Mailbox):
             if model.due_us <= due_us and model.due_us <= until_us:
                 model.tick()
             elif due_us <= until_us:
-                model.pin(due_us, *rat.move())
+                input, on = rat.move()
+                model.pin(due_us, input, on)
             else:
                 model.now_us = until_us
                 return Clock(until_us)
         return reports.popleft()
 
     async def next(self) -> Report:
+        if reports := self.model.reports:
+            return reports.popleft()
         report = self.advance(NEVER - 1)
         if report[0] == NEVER - 1:
             raise RuntimeError("the task waits for something that can never happen")

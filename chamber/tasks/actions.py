@@ -9,6 +9,7 @@ from chamber.errors import suggest
 from chamber.events import HOST_INPUTS, LEVERS, Lever, Light, details
 from chamber.hardware.board import ANSWER, CANCEL, ELAPSED, HOLD, PRESSES, RELEASES
 from chamber.stimulation import MAX_HOLD_US, Train
+from chamber.tuples import make
 from chamber.units import HOUR, MS, SECOND
 
 MIN_OUTPUT_PULSE_US = 100
@@ -77,7 +78,7 @@ class Rule(NamedTuple):
 
     def then(self, *actions: Action) -> "Rule":
         """What the board does, by itself, at the instant when this rule is met."""
-        return Rule(self.kind, self.inputs, self.wait_us, self.amount, actions)
+        return make(Rule, (*self[:-1], actions))
 
     def after_running(self, ran_us: int, owed: int) -> "Rule":
         """Return what is left of it after a pause."""
@@ -150,7 +151,7 @@ def cancel() -> Flags:
 
 def _rule(kind: int, name: str | None, wait_us: int, amount: int) -> Rule:
     inputs = () if name is None else (input_name(name),)
-    return Rule(kind, inputs, _within(wait_us, 0, 73 * HOUR, "a wait in us"), amount)
+    return make(Rule, (kind, inputs, _within(wait_us, 0, 73 * HOUR, "a wait in us"), amount, ()))
 
 
 def held(lever: str, total_us: int, wait_us: int = 0) -> Rule:

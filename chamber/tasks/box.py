@@ -87,6 +87,8 @@ class Box:
         self.connected = True
         """False while the task is being interrupted: its commands then go nowhere."""
         self._scheduler, self._timeline = scheduler, scheduler.timeline
+        self.write = self._timeline.log
+        """Writes a row that has been checked already."""
         self.seed = seed
         self._streams: dict[str, Random] = {}
         self._second_end_us = -NEVER
@@ -196,10 +198,6 @@ class Box:
         """Have each row of the log from now on passed to `sink` as well."""
         recorder = self._timeline.recorder
         recorder.sink = tee(recorder.sink, sink)
-
-    def write(self, row: Mark) -> None:
-        """Write a row that has been checked already."""
-        self._timeline.log(row)
 
     def log_injection(self, lane: str = "") -> None:
         """The operator has just answered a prompt that asked for one."""

@@ -11,11 +11,13 @@ from chamber.hardware.board import (
     MAX_EFFECT_PULSES,
     NO_EFFECT,
     REWARD_TRAIN,
+    Arc,
     Effect,
     OutputPulse,
 )
 from chamber.stimulation import Train
-from chamber.tasks.actions import Action, Actions, Flags, Mark, Pulse, Stimulate, Switch
+from chamber.tasks.actions import Action, Actions, Flags, Mark, Pulse, Rule, Stimulate, Switch
+from chamber.tuples import make
 from chamber.units import MS, NEVER, duration
 
 LOGGED_AS_PULSES = ("feeder", "sync")
@@ -96,6 +98,11 @@ class ActionCompiler:
 
     def output_mask(self, names: tuple[str, ...]) -> int:
         return sum({1 << self._switched_output(name, "on") for name in names})
+
+    def arc(self, rule: Rule, effect: Effect, next_id: int, since_trial: bool = False) -> Arc:
+        kind, inputs, wait_us, amount, _ = rule
+        mask = self.input_mask(inputs)
+        return make(Arc, (kind, mask, wait_us, amount, effect, next_id, since_trial))
 
     def entry(self, starts_trial: bool) -> Effect:
         """What the board does as a lane enters a state: at most, a TTL copy."""

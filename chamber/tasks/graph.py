@@ -6,7 +6,7 @@ runs off the graph it waits, and the entry is logged as late.
 """
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from heapq import heappop, heappush
 from itertools import count
 from typing import Any, NamedTuple, Protocol
@@ -24,10 +24,9 @@ from chamber.hardware.board import (
     Node,
 )
 from chamber.stimulation import MAX_HOLD_US
-from chamber.tasks.actions import Rule
-from chamber.tasks.compiler import CompiledActions
-from chamber.tasks.shapes import Shapes
+from chamber.tasks.shapes import Exit, Layout, Shape, Shapes
 from chamber.tasks.timeline import Timeline
+from chamber.tuples import make
 from chamber.units import MS
 
 HORIZON_US = 250 * MS
@@ -36,24 +35,13 @@ MAX_INSTANT_MOVES = 100
 """So many moves in a row that each take under 1 ms are taken for an endless loop."""
 
 
-class Exit(NamedTuple):
-    rule: Rule
-    position: Hashable | None
-    """Where it leads. None ends every lane, if its actions cancel; or else it has an `error`."""
-    since_trial: bool = False
-    to_trial: bool = False
-    """A trial begins where it leads."""
-    error: str | None = None
-
-
 class Place(NamedTuple):
     """What the board is to do while a lane is at one position."""
 
-    exits: tuple[Exit, ...]
-    on: tuple[str, ...]
-    flash: tuple[str, ...]
-    starts_trial: bool
-    visit: Any = None
+    layout: Layout
+    positions: Sequence[Hashable]
+    """Where each exit leads, if it goes on."""
+    visit: Any
     """Whatever the lane's source wants back, when the lane enters and leaves it."""
 
 
@@ -68,20 +56,21 @@ class LaneSource(Protocol):
     def place(self, position: Any) -> Place:
         """Raise ValueError if it cannot be worked out. That matters only if the lane gets there."""
 
-    def enter(self, place: Place) -> None:
+    def enter(self, visit: Any) -> None:
         """Log the entry to `position`."""
 
-    def leave(self, place: Place, index: int) -> None:
+    def leave(self, visit: Any, index: int) -> None:
         """The exit with this index has been taken. Move `position` on."""
 
 
-class _Key(NamedTuple):
-    position: Hashable
-    trains: int = 0
-    """On the way here. With this, no loop on the board gives trains, and the caps can hold."""
-    instant_moves: int = 0
-    new_trial: bool = False
-    """A trial has begun within those moves, so a wait that counts from it will take time."""
+_Key = tuple[Hashable, int, int, bool]
+"""Two paths share a vertex if they agree in all of these:
+
+- The position.
+- The trains on the way there. So no loop on the board gives trains, and the caps can hold.
+- How many of the last moves may each have taken no time.
+- Whether a trial has begun within those moves, so that a wait that counts from it will take time.
+"""
 
 
 @dataclass(slots=True, eq=False)
@@ -89,14 +78,14 @@ class _Vertex:
     id: int
     key: _Key
     place: Place | None = None
-    node: Node | None = None
-    compiled: tuple[CompiledActions, ...] = ()
-    targets: list["_Vertex | None"] = field(default_factory=list)
-    ahead: list[tuple[int, "_Vertex"]] = field(default_factory=list)
-    """Each target, with the least time that it takes to get there."""
-    size: int = 0
-    gives_train: bool = False
     error: str | None = None
+    node: Node | None = None
+    shape: Shape = field(init=False)
+    """With `node`."""
+    targets: Sequence["_Vertex | None"] = ()
+    """For each exit."""
+    ahead: Sequence[tuple[int, "_Vertex"]] = ()
+    """Each target, with the least time that it takes to get there."""
 
 
 @dataclass(slots=True, eq=False)
@@ -117,6 +106,13 @@ class _Lane:
     needs_nodes: bool = True
     known: dict[_Key, _Vertex] = field(default_factory=dict)
     sent: set[_Vertex] = field(default_factory=set)
+    used: int = 0
+    """Of its room, by the nodes that have been sent."""
+
+
+def _trains_through(vertex: _Vertex, here: _Vertex) -> int:
+    """How many trains a lane gives from here on, up to and including one in that vertex."""
+    return vertex.key[1] + 1 - here.key[1]
 
 
 def _what_is_left(way: Exit, ran_us: int, owed: int) -> Exit:
@@ -140,7 +136,7 @@ class Graph:
         ]
         self._halted = False
         for lane in self._lanes:
-            lane.here = _Vertex(next(self._ids), _Key(lane.source.position))
+            lane.here = _Vertex(next(self._ids), (lane.source.position, 0, 0, False))
         self.resume(start_us)
 
     def resume(self, start_us: int) -> None:
@@ -159,41 +155,31 @@ class Graph:
         if instant_moves > MAX_INSTANT_MOVES:
             raise ValueError("the task goes round a loop of states that takes no time")
         vertex.place = place = vertex.place or lane.source.place(position)
-        exits, on, flash, starts_trial, _ = place
-        rules = tuple([(way.rule, way.since_trial) for way in exits])
-        shape = self._shapes.of(rules, on, flash, starts_trial)
+        vertex.shape = shape = self._shapes.of(place.layout)
         if shape.size > lane.room:
             raise ValueError("a state has more rules, pulses or trains than the board can hold")
-        new_trial |= starts_trial
-        arcs, known = [], lane.known
-        for way, (arc, least_us, takes_time) in zip(exits, shape.ways, strict=True):
-            kind, mask, wait_us, amount, effect, _, since_trial = arc
-            target = None
-            if way.position is not None:
-                given = trains + 1 if effect.train else trains
-                if takes_time or (wait_us >= MS and (new_trial or way.to_trial)):
-                    key = _Key(way.position, given)
+        new_trial = new_trial or shape.trial_us is not None
+        arcs, known, positions = [], lane.known, iter(place.positions)
+        targets: list[_Vertex | None] = []
+        vertex.targets = targets
+        vertex.ahead = ahead = []
+        for arc, goes_on, more_trains, least_us, takes_time, waits_for_trial in shape.ways:
+            position, target = next(positions), None
+            if goes_on:
+                if takes_time or (waits_for_trial and new_trial):
+                    key = position, trains + more_trains, 0, False
                 else:
-                    key = _Key(way.position, given, instant_moves + 1, new_trial)
+                    key = position, trains + more_trains, instant_moves + 1, new_trial
                 if not (target := known.get(key)):
                     target = known[key] = _Vertex(next(self._ids), key)
-                vertex.ahead.append((least_us, target))
-                arc = Arc(kind, mask, wait_us, amount, effect, target.id, since_trial)
-            vertex.targets.append(target)
+                ahead.append((least_us, target))
+                kind, mask, wait_us, amount, effect, _, since_trial = arc
+                arc = make(Arc, (kind, mask, wait_us, amount, effect, target.id, since_trial))
+            targets.append(target)
             arcs.append(arc)
-        node = shape.node
-        vertex.compiled, vertex.size = shape.compiled, shape.size
-        vertex.gives_train = shape.gives_train
-        vertex.node = Node(
-            vertex.id,
-            lane.index,
-            0,
-            True,
-            node.opening,
-            tuple(arcs),
-            node.on,
-            node.flash,
-            node.trial_us,
+        opening, on, flash, trial_us = shape.opening, shape.on, shape.flash, shape.trial_us
+        vertex.node = make(
+            Node, (vertex.id, lane.index, 0, True, opening, tuple(arcs), on, flash, trial_us, 0)
         )
 
     def _first_node(self, lane: _Lane, node: Node) -> Node:
@@ -207,70 +193,76 @@ class Graph:
 
     def _has_room_for_trains(self, lane: _Lane, vertex: _Vertex) -> bool:
         timeline, key = self._timeline, ("lane", lane.index)
-        more = vertex.key.trains + 1 - lane.here.key.trains - timeline.trains_ahead.get(key, 0)
+        more = _trains_through(vertex, lane.here) - timeline.trains_ahead.get(key, 0)
         if more > 0 and timeline.has_room_for(more):
             timeline.trains_ahead[key] = timeline.trains_ahead.get(key, 0) + more
             return True
         return more <= 0
 
-    def _send(self, lane: _Lane, vertex: _Vertex, room: int) -> bool:
+    def _send(self, lane: _Lane, vertex: _Vertex) -> bool:
         if not (vertex.node or vertex.error):
             try:
                 self._expand(lane, vertex)
             except ValueError as error:
                 vertex.error = str(error)
-        if not (node := vertex.node) or vertex.size > room:
+        if not (node := vertex.node) or lane.used + vertex.shape.size > lane.room:
             return False
-        if vertex.gives_train and not self._has_room_for_trains(lane, vertex):
+        if vertex.shape.gives_train and not self._has_room_for_trains(lane, vertex):
             lane.needs_nodes = True
             return False
         lane.sent.add(vertex)
+        lane.used += vertex.shape.size
         first = lane.number and vertex is lane.here
         self._timeline.board.send(self._first_node(lane, node) if first else node)
         return True
 
     def _drop_what_is_behind(self, lane: _Lane) -> None:
-        reachable, sent = [lane.here], lane.sent
-        seen = {lane.here}
+        here, sent, trains = lane.here, lane.sent, 0
+        reachable, seen = [here], {here}
         for vertex in reachable:
-            for _, target in vertex.ahead if vertex in sent else ():
+            if vertex not in sent:
+                # It may lead to vertices that are about to be forgotten.
+                vertex.node = None
+                continue
+            if vertex.shape.gives_train:
+                trains = max(trains, _trains_through(vertex, here))
+            for _, target in vertex.ahead:
                 if target not in seen:
                     seen.add(target)
                     reachable.append(target)
+        self._timeline.trains_ahead["lane", lane.index] = trains
         if behind := sent - seen:
-            sent -= behind
-            self._timeline.board.send(Drop(tuple(sorted([vertex.id for vertex in behind]))))
-        # A vertex that is not on the board may lead to ones that are now forgotten.
-        for vertex in reachable:
-            if vertex.node and vertex not in sent:
-                vertex.node, vertex.compiled, vertex.targets, vertex.ahead = None, (), [], []
-        lane.known = {key: vertex for key, vertex in lane.known.items() if vertex in seen}
-        given = [each.key.trains + 1 - lane.here.key.trains for each in sent if each.gives_train]
-        self._timeline.trains_ahead["lane", lane.index] = max(given) if given else 0
+            ids = []
+            for vertex in behind:
+                sent.remove(vertex)
+                lane.used -= vertex.shape.size
+                ids.append(vertex.id)
+            ids.sort()
+            self._timeline.board.send(make(Drop, (tuple(ids),)))
+        for vertex in [*lane.known.values()]:
+            if vertex not in seen:
+                del lane.known[vertex.key]
 
     def _supply(self, lane: _Lane) -> None:
         """Any exit of the present node may be taken at once, so those count as no time away."""
         lane.needs_nodes = False
         self._drop_what_is_behind(lane)
-        room, sent, seen = lane.room - sum([v.size for v in lane.sent]), lane.sent, set()
-        nearest = [(0, lane.here.id, lane.here)]
+        here, sent, seen = lane.here, lane.sent, set()
+        nearest = [(0, here.id, here)]
         while nearest:
             away_us, _, vertex = heappop(nearest)
             if vertex in seen:
                 continue
             seen.add(vertex)
-            if vertex not in sent:
-                if not self._send(lane, vertex, room):
-                    continue
-                room -= vertex.size
-            for least_us, target in vertex.ahead:
-                further_us = 0 if vertex is lane.here else away_us + least_us + 1
-                if further_us <= HORIZON_US and target not in seen:
-                    heappush(nearest, (further_us, target.id, target))
-        if room < lane.room / 3 and not sent <= seen:
+            if vertex in sent or self._send(lane, vertex):
+                for least_us, target in vertex.ahead:
+                    further_us = 0 if vertex is here else away_us + least_us + 1
+                    if further_us <= HORIZON_US and target not in seen:
+                        heappush(nearest, (further_us, target.id, target))
+        if lane.room - lane.used < lane.room / 3 and not sent <= seen:
             # While new nodes lead back to old ones, the old ones can never be dropped.
             lane.known = {key: vertex for key, vertex in lane.known.items() if vertex not in sent}
-        self.error = self.error or lane.here.error
+        self.error = self.error or here.error
 
     def release(self) -> None:
         """Send what the last report has made room for."""
@@ -284,41 +276,44 @@ class Graph:
         return {"lane": lane.index + 1, "move": self._timeline.moves[lane.index]}
 
     def entered(self, report: Entered) -> None:
-        timeline, lane, now_us = self._timeline, self._lanes[report.lane], report.time_us
-        node, place = lane.here.node, lane.here.place
-        assert place and node and node.id == report.id
+        now_us, index, node_id, _ = report
+        lane, recorder = self._lanes[index], self._timeline.recorder
+        here = lane.here
+        assert here.place and here.id == node_id
         if now_us > lane.since_us:
-            timeline.log_if_late(lane.since_us, lane.source.name, **self._which(lane))
+            self._timeline.log_if_late(lane.since_us, lane.source.name, **self._which(lane))
         if lane.number:
             lane.trial_us = now_us - lane.source.trial_age_us
         if not lane.resuming:
-            lane.source.enter(place)
-            lane.trial_us = lane.trial_us if node.trial_us is None else now_us
+            lane.source.enter(here.place.visit)
+            lane.trial_us = lane.trial_us if here.shape.trial_us is None else now_us
         lane.inside, lane.resuming, lane.since_us, lane.number = True, False, now_us, 0
         lane.needs_nodes = True
-        timeline.recorder.outputs.keep(lane.index, node.on, node.flash)
-        timeline.recorder.show_outputs(now_us)
+        recorder.outputs.keep(index, here.shape.on, here.shape.flash)
+        recorder.show_outputs(now_us)
 
     def left(self, report: Left) -> None:
-        timeline, lane = self._timeline, self._lanes[report.lane]
+        now_us, index, _, arc, refused = report
+        timeline, lane = self._timeline, self._lanes[index]
         here, recorder = lane.here, timeline.recorder
         assert here.place and here.node
-        way, compiled = here.place.exits[report.arc], here.compiled[report.arc]
-        timeline.last_inputs = here.node.arcs[report.arc].inputs or timeline.last_inputs
-        recorder.record(report.time_us, compiled, report.refused)
-        lane.source.leave(here.place, report.arc)
-        lane.inside, lane.since_us = False, report.time_us
-        if target := here.targets[report.arc]:
+        compiled = here.shape.compiled[arc]
+        timeline.last_inputs = here.node.arcs[arc].inputs or timeline.last_inputs
+        recorder.record(now_us, compiled, refused)
+        lane.source.leave(here.place.visit, arc)
+        lane.inside, lane.since_us = False, now_us
+        if target := here.targets[arc]:
             lane.here, lane.needs_nodes = target, target not in lane.sent
         elif compiled.effect.flags & CANCEL:
-            self.log_missed(report.time_us + 1, lane)
+            self.log_missed(now_us + 1, lane)
             self.ended = True
             self._forget_the_nodes()
             recorder.outputs.cancel()
-            recorder.show_outputs(report.time_us)
+            recorder.show_outputs(now_us)
         else:
-            self.error = self.error or way.error
-            lane.here = _Vertex(next(self._ids), here.key, error=way.error)
+            error = here.place.layout.exits[arc].error
+            self.error = self.error or error
+            lane.here = _Vertex(next(self._ids), here.key, error=error)
 
     def log_missed(self, before_us: int, ending: _Lane | None = None) -> None:
         for lane in self._lanes if not self.ended else ():
@@ -327,7 +322,7 @@ class Graph:
 
     def _forget_the_nodes(self) -> None:
         for lane in self._lanes:
-            lane.known, lane.sent = {}, set()
+            lane.known, lane.sent, lane.used = {}, set(), 0
             self._timeline.forget(("lane", lane.index))
 
     def suspend(self, owed: tuple[tuple[int, ...], ...]) -> None:
@@ -340,9 +335,10 @@ class Graph:
                 ran_us = now_us - lane.since_us
                 exits = tuple(
                     _what_is_left(way, ran_us, left)
-                    for way, left in zip(place.exits, owed[lane.index], strict=True)
+                    for way, left in zip(place.layout.exits, owed[lane.index], strict=True)
                 )
-                lane.here = _Vertex(next(self._ids), lane.here.key, place._replace(exits=exits))
+                place = place._replace(layout=replace(place.layout, exits=exits))
+                lane.here = _Vertex(next(self._ids), lane.here.key, place)
                 lane.resuming = True
             lane.inside = False
         self._forget_the_nodes()

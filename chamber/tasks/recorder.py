@@ -5,10 +5,13 @@ from typing import NamedTuple
 
 from chamber.config.channels import Channels
 from chamber.events import LEVERS, OUTPUTS, Light, Sink, details
+from chamber.hardware.board import NO_EFFECT
+from chamber.hardware.changes import Changes, changes, state_of
 from chamber.hardware.outputs import Outputs
 from chamber.stimulation import Train
 from chamber.tasks.actions import Actions, Mark, Pulse, Stimulate, Switch
 from chamber.tasks.compiler import LOGGED_AS_PULSES, CompiledActions, switch_row
+from chamber.tuples import make
 from chamber.units import MS, NEVER
 
 REREAD_US = 100
@@ -17,8 +20,9 @@ _SYNC = OUTPUTS.index("sync")
 
 
 @lru_cache(maxsize=1024)
-def bits(mask: int) -> tuple[int, ...]:
-    return tuple(bit for bit in range(mask.bit_length()) if mask >> bit & 1)
+def _in_order(changed: Changes, first: tuple[int, ...]) -> Changes:
+    order = [*first, *(output for output, _ in changed)]
+    return tuple(sorted(changed, key=lambda change: order.index(change[0])))
 
 
 class Delivery(NamedTuple):
@@ -48,8 +52,10 @@ class EventRecorder:
             (("input_off", "input_on"), name) for name in channels.more_inputs
         ]
         self._brief_us = -1 if debounce_us is None else debounce_us + REREAD_US
-        self._shown: dict[int, Light] = {}
-        """The outputs that the log shows as not off."""
+        self._shown: list[int] = []
+        """The outputs that are not off, as far as the log has got, in the order of coming on."""
+        self._shown_on = self._shown_flash = 0
+        """The same, as masks."""
         self._pulse_starts_us: dict[int, int] = {}
 
     @property
@@ -67,36 +73,44 @@ class EventRecorder:
             self.sink(time_us, events[on], channel, "brief=1" if brief else "")
 
     def write(self, time_us: int, row: Mark) -> None:
-        event = row.event
+        event, channel, detail = row
         if event == "trial_start":
             self.trials += 1
-            self.open_trials[row.channel] = None
+            self.open_trials[channel] = None
         elif event == "trial_end":
-            if self.open_trials.pop(row.channel, True):  # a script may leave the channel out
+            if self.open_trials.pop(channel, True):  # a script may leave the channel out
                 self.open_trials.clear()
         elif event == "reward" or event == "omission":
             self.earned += 1
-        self.sink(time_us, *row)
+        self.sink(time_us, event, channel, detail)
 
     def _show(self, time_us: int, output: int) -> None:
-        outputs, name = self.outputs, self._names[output]
-        state: Light = (
-            "on" if outputs.on >> output & 1 else "flash" if outputs.flash >> output & 1 else "off"
-        )
-        if self._shown.get(output, "off") != state and name not in LOGGED_AS_PULSES:
-            if state == "off":
-                del self._shown[output]
-            else:
-                self._shown[output] = state
-            self.sink(time_us, *switch_row(name, state))
+        on, flash, bit = self.outputs.on, self.outputs.flash, 1 << output
+        if (on ^ self._shown_on | flash ^ self._shown_flash) & bit:
+            self._shown_on = self._shown_on & ~bit | on & bit
+            self._shown_flash = self._shown_flash & ~bit | flash & bit
+            self._log_switch(time_us, output, state_of(output, on, flash))
+
+    def _log_switch(self, time_us: int, output: int, state: Light) -> None:
+        if state == "off":
+            self._shown.remove(output)
+        elif output not in self._shown:
+            self._shown.append(output)
+        if (name := self._names[output]) not in LOGGED_AS_PULSES:
+            event, channel, detail = switch_row(name, state)
+            self.sink(time_us, event, channel, detail)
 
     def show_outputs(self, time_us: int) -> None:
         """Log each output that has changed: those that were on, then the others."""
-        for output in [*self._shown]:
-            self._show(time_us, output)
-        for output in bits(self.outputs.on | self.outputs.flash):
-            if output not in self._shown:
-                self._show(time_us, output)
+        on, flash = self.outputs.on, self.outputs.flash
+        if on == self._shown_on and flash == self._shown_flash:
+            return
+        changed = changes(self._shown_on, self._shown_flash, on, flash)
+        self._shown_on, self._shown_flash = on, flash
+        if len(changed) > 1:
+            changed = _in_order(changed, tuple(self._shown))
+        for output, state in changed:
+            self._log_switch(time_us, output, state)
 
     def follow_pulses(self, until_us: int) -> None:
         while (due_us := self.outputs.due_us) <= until_us:
@@ -104,15 +118,18 @@ class EventRecorder:
             self.show_outputs(due_us)
 
     def record(self, time_us: int, compiled: CompiledActions, train_refused: bool) -> None:
-        effect, rewards_left = compiled.effect, self.outputs.rewards_left
+        effect, rows = compiled
+        if effect is NO_EFFECT and not rows:
+            return
+        rewards_left = self.outputs.rewards_left
         train = None if train_refused else effect.train
         begun = self.outputs.apply(time_us, effect, train is not None)
-        for action, row, output in compiled.rows:
+        for action, row, output in rows:
             if action is row:
                 self.write(time_us, row)
             elif type(action) is Switch:
                 self._show(time_us, output)
-            elif isinstance(action, Pulse | Stimulate):
+            elif type(action) is Pulse or type(action) is Stimulate:
                 if not (output in begun if type(action) is Pulse else train):
                     self.sink(time_us, f"{row.event}_refused", row.channel, row.detail)
                     continue
@@ -128,7 +145,7 @@ class EventRecorder:
         if train:
             self.train_end_us = time_us + train.occupies_us
         if train or rewarded:
-            self.deliveries.append(Delivery(time_us, train, rewarded))
+            self.deliveries.append(make(Delivery, (time_us, train, rewarded)))
 
     def cut_train(self, time_us: int) -> None:
         if time_us < self.train_end_us:

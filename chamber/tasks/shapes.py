@@ -1,9 +1,10 @@
 """A node as the board sees it, before it has an id or leads anywhere. Most visits share a few."""
 
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from chamber.hardware.board import ELAPSED, HOLD, Arc, Node
+from chamber.hardware.board import ELAPSED, HOLD, NOWHERE, Arc, Effect, Node
 from chamber.tasks.actions import Rule
 from chamber.tasks.compiler import ActionCompiler, CompiledActions
 from chamber.units import MS
@@ -11,26 +12,51 @@ from chamber.units import MS
 RESPONSE_US = 50 * MS
 """The least time from one response to the next, for planning ahead."""
 
-Rules = tuple[tuple[Rule, bool], ...]
-"""Each with whether its wait counts from the start of the trial."""
+
+class Exit(NamedTuple):
+    rule: Rule
+    goes_on: bool
+    """It leads to a position. If not, its actions cancel every lane, or it has an `error`."""
+    since_trial: bool = False
+    to_trial: bool = False
+    """A trial begins where it leads."""
+    error: str | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Layout:
+    """What a lane is to do in a visit. Its shape is worked out once for each of these objects."""
+
+    exits: tuple[Exit, ...]
+    on: tuple[str, ...]
+    flash: tuple[str, ...]
+    starts_trial: bool
 
 
 class Way(NamedTuple):
     arc: Arc
+    goes_on: bool
+    trains: int
     least_us: int
     takes_time: bool
     """A loop through it is sure to take 1 ms or more."""
+    waits_for_trial: bool
+    """It takes time in any loop that begins a trial."""
 
 
-class Shape(NamedTuple):
-    node: Node
+@dataclass(slots=True)
+class Shape:
+    opening: Effect
+    on: int
+    flash: int
+    trial_us: int | None
     ways: tuple[Way, ...]
     compiled: tuple[CompiledActions, ...]
     size: int
     gives_train: bool
 
 
-def _way(arc: Arc) -> Way:
+def _way(way: Exit, arc: Arc) -> Way:
     if arc.since_trial:
         least_us = 0
     elif arc.kind == ELAPSED:
@@ -40,7 +66,9 @@ def _way(arc: Arc) -> Way:
     else:
         least_us = arc.wait_us + max(1, arc.amount) * RESPONSE_US
     paced = any(pulse.waits and pulse.on_us >= MS for pulse in arc.effect.pulses)
-    return Way(arc, least_us, paced or least_us >= MS)
+    waits = arc.wait_us >= MS
+    takes_time = paced or least_us >= MS or (waits and way.to_trial)
+    return Way(arc, way.goes_on, bool(arc.effect.train), least_us, takes_time, waits)
 
 
 class Shapes:
@@ -48,25 +76,26 @@ class Shapes:
         self._compiler = compiler
         self._remembered = lru_cache(maxsize=256)(self._new)
 
-    def of(self, rules: Rules, on: tuple[str, ...], flash: tuple[str, ...], trial: bool) -> Shape:
-        shape = self._remembered(rules, on, flash, trial)
-        if shape.gives_train and shape.compiled != self._compiled(rules):
+    def of(self, layout: Layout) -> Shape:
+        shape = self._remembered(layout)
+        if shape.gives_train and shape.compiled != self._compiled(layout):
             self._remembered.cache_clear()  # The operator has changed the current.
-            return self._remembered(rules, on, flash, trial)
+            return self._remembered(layout)
         return shape
 
-    def _compiled(self, rules: Rules) -> tuple[CompiledActions, ...]:
-        return tuple([self._compiler.compile(rule.actions) for rule, _ in rules])
+    def _compiled(self, layout: Layout) -> tuple[CompiledActions, ...]:
+        return tuple([self._compiler.compile(way.rule.actions) for way in layout.exits])
 
-    def _new(self, rules: Rules, on: tuple[str, ...], flash: tuple[str, ...], trial: bool) -> Shape:
-        compiler, compiled = self._compiler, self._compiled(rules)
-        arcs = tuple(
-            Arc(kind, compiler.input_mask(inputs), wait_us, amount, each.effect, since_trial=since)
-            for ((kind, inputs, wait_us, amount, _), since), each in zip(
-                rules, compiled, strict=True
-            )
+    def _new(self, layout: Layout) -> Shape:
+        compiler, compiled = self._compiler, self._compiled(layout)
+        arcs = [
+            compiler.arc(way.rule, each.effect, NOWHERE, way.since_trial)
+            for way, each in zip(layout.exits, compiled, strict=True)
+        ]
+        on, flash = compiler.output_mask(layout.on), compiler.output_mask(layout.flash)
+        opening, trial_us = compiler.entry(layout.starts_trial), 0 if layout.starts_trial else None
+        size = Node(0, 0, 0, True, opening, tuple(arcs), on, flash, trial_us).size
+        ways = tuple(map(_way, layout.exits, arcs))
+        return Shape(
+            opening, on, flash, trial_us, ways, compiled, size, any(w.trains for w in ways)
         )
-        masks = compiler.output_mask(on), compiler.output_mask(flash)
-        node = Node(0, 0, 0, True, compiler.entry(trial), arcs, *masks, 0 if trial else None)
-        gives_train = any(arc.effect.train for arc in arcs)
-        return Shape(node, tuple(map(_way, arcs)), compiled, node.size, gives_train)

@@ -4,7 +4,7 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from chamber.hardware.board import CANCEL, Arc, Entered, Left, Node
+from chamber.hardware.board import CANCEL, Entered, Left, Node
 from chamber.tasks.actions import Actions, Mark, Rule, after
 from chamber.tasks.compiler import CompiledActions
 from chamber.tasks.timeline import Timeline
@@ -52,16 +52,11 @@ class Watches:
     def add(self, watch: PlannedWatch) -> None:
         timeline, compiler = self._timeline, self._timeline.compiler
         watch.compiled = compiled = [compiler.compile(rule.actions) for rule in watch.rules]
-        arcs = tuple(
-            [
-                Arc(kind, compiler.input_mask(inputs), wait_us, amount, effect, self._node_id + 1)
-                for (kind, inputs, wait_us, amount, _), (effect, _) in zip(
-                    watch.rules, compiled, strict=True
-                )
-            ]
-        )
+        arcs, rule_trains = [], False
+        for rule, (effect, _) in zip(watch.rules, compiled):  # noqa: B905
+            arcs.append(compiler.arc(rule, effect, self._node_id + 1))
+            rule_trains |= effect.train is not None
         opening = compiler.compile(watch.opening)
-        rule_trains = any(arc.effect.train for arc in arcs)
         if opening.effect.train and rule_trains and timeline.would_hold_back(2, is_node=True):
             self._add_in_two_parts(watch)
             return
@@ -72,10 +67,10 @@ class Watches:
         watch.due_us = NEVER if watch.follows else max(0, watch.start_us + timeline.paused_us)
         self.queue.append(watch)
         start_us = watch.start_us if watch.follows else watch.due_us
-        effect = opening.effect
-        node = Node(self._node_id, 0, start_us, watch.follows, effect, arcs, number=watch.number)
+        effect, number = opening.effect, watch.number
+        node = Node(self._node_id, 0, start_us, watch.follows, effect, tuple(arcs), number=number)
         self._node_id += 1
-        timeline.send(watch.number, node, bool(effect.train) + rule_trains)
+        timeline.send(number, node, bool(effect.train) + rule_trains)
 
     def _add_in_two_parts(self, watch: PlannedWatch) -> None:
         """The opening's train may be the last that a cap allows, so the rules must wait for it."""

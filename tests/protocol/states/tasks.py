@@ -59,5 +59,5 @@ def walk(task, *choices):
     """The visits of lane 0, as the rules at these places are met."""
     visits = [task.visit(0, task.start(0))]
     for choice in choices:
-        visits.append(task.visit(0, visits[-1].rules[choice].then))
+        visits.append(task.visit(0, visits[-1].then[choice]))
     return visits

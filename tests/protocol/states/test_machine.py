@@ -26,10 +26,10 @@ def test_self_administration_ends_after_its_last_timeout():
     assert (press.trigger, press.inputs, press.amount) == ("input", ("active",), 5)
     assert press.doses == (Dose("pump", 3_500_000, 1, 0, "reward", 0.0875, "mL"),)
     assert [(r.number, r.wait_us) for r in visits[2].rules] == [(1, 15 * S)]
-    assert task.changed(0, task.start(0), press.then) == {"infusions": 1}
-    assert task.summary([press.then], {}) == {"infusions": 1, "preference": None}
+    assert task.changed(0, task.start(0), visits[0].then[0]) == {"infusions": 1}
+    assert task.summary(visits[0].then, {}) == {"infusions": 1, "preference": None}
     counts = {"active_presses": 3, "inactive_presses": 1}
-    assert task.summary([press.then], counts)["preference"] == 0.75
+    assert task.summary(visits[0].then, counts)["preference"] == 0.75
 
 
 def test_five_choice_lights_each_hole_four_times_in_twenty():
@@ -59,11 +59,11 @@ def test_a_draw_is_used_once_on_entry_or_by_the_rule_that_is_met(tmp_path):
     )
     task = machine(tmp_path, one_state(*rules, before=before))
     start = task.start(0)
-    press, timer = (visit := task.visit(0, start)).rules
-    assert round(press.then.variables[0] * S) == timer.wait_us
-    assert press.then.variables[1] == 0
-    assert (press.then.draws, timer.then.draws) == ((1, 1), (1, 0))
-    assert task.afresh(0, start, visit) == start._replace(draws=(1, 0))
+    pressed, timed_out = (visit := task.visit(0, start)).then
+    assert round(pressed.variables[0] * S) == visit.rules[1].wait_us
+    assert pressed.variables[1] == 0
+    assert (pressed.draws, timed_out.draws) == ((1, 1), (1, 0))
+    assert task.afresh(0, start) == start._replace(draws=(1, 0))
     assert task.visit(0, start) == visit
 
 
@@ -76,7 +76,7 @@ draws:
   level: {uniform: [2, 4]}"""
     text = one_state("input: lever, set: {c: pick, e: wait, u: level}, go: a", before=before)
     visits = walk(machine(tmp_path, text), *[0] * 4000)
-    c, e, u = zip(*(visit.rules[0].then.variables for visit in visits), strict=True)
+    c, e, u = zip(*(visit.then[0].variables for visit in visits), strict=True)
     # Each margin is four standard errors.
     assert set(c) == {1, 3} and c.count(1) / 4000 == pytest.approx(0.75, abs=0.028)
     assert fmean(e) == pytest.approx(10 * S, rel=0.064) and all(t % 1 == 0 for t in e)
@@ -89,9 +89,9 @@ def test_effects_use_the_values_from_before_the_rule(tmp_path):
     before = "variables: {x: 1, y: 2, times: [1 s, 1.5 s]}"
     rule = 'input: lever, set: {x: y, y: x}, pulse: {"lamp[x]": "times[y]"}, go: a'
     task = machine(tmp_path, one_state(rule, before=before))
-    (met,) = walk(task)[0].rules
-    assert task.variables(0, met.then) == {"x": 2, "y": 1, "times": "[1,1.5]"}
-    assert met.doses == (Dose("lamp1", 1_500_000, 1, 0, "", None, ""),)
+    (then,) = walk(task)[0].then
+    assert task.variables(0, then) == {"x": 2, "y": 1, "times": "[1,1.5]"}
+    assert walk(task)[0].rules[0].doses == (Dose("lamp1", 1_500_000, 1, 0, "", None, ""),)
 
 
 def test_amounts_become_pulses(tmp_path):
@@ -150,7 +150,7 @@ def test_errors_in_running_name_their_lines(tmp_path):
     timer, press = walk(task)[0].rules
     assert timer.error is None and ":10: n: log(n - 1): log needs a number" in press.error
     with pytest.raises(ValueError, match=r"task.yaml:9: after: 6 s / n: division by zero"):
-        task.visit(0, timer.then)
+        walk(task, 0)
 
 
 def test_a_variable_cannot_grow_without_end(tmp_path):

@@ -127,7 +127,8 @@ def best_play(task, limit_us):
 
     @cache
     def best(position, left_us):
-        rules, ways = task.visit(0, position).rules, []
+        visit = task.visit(0, position)
+        rules, then, ways = visit.rules, dict(zip(visit.rules, visit.then, strict=True)), []
         timer = min(
             (r for r in rules if r.trigger == "after"), key=lambda r: r.wait_us, default=None
         )
@@ -137,7 +138,7 @@ def best_play(task, limit_us):
                     :1
                 ]
         ways += [(timer.wait_us, timer)] if timer else []
-        gains = (len(r.doses) + best(r.then, left_us - at) for at, r in ways if at < left_us)
+        gains = (len(r.doses) + best(then[r], left_us - at) for at, r in ways if at < left_us)
         return max(gains, default=0)
 
     return best(task.start(0), limit_us)

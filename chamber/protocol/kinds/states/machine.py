@@ -21,6 +21,7 @@ from chamber.protocol.kinds.states.quantities import NUMBER, Kind
 from chamber.protocol.kinds.states.ranges import drawn, rough, span
 from chamber.protocol.kinds.states.written import END as END
 from chamber.stimulation import Train
+from chamber.tuples import make
 
 _WORK_IN_A_SESSION = 5_000
 """For checking a changed parameter, while the board waits for its next states."""
@@ -51,7 +52,7 @@ class VisitRule(NamedTuple):
     role: str
     own_current: bool
     outcome: str | None
-    then: Position
+    go: str
     error: str | None
     """Why its effects cannot be worked out. This ends the session only if the rule is met."""
 
@@ -60,13 +61,18 @@ class Visit(NamedTuple):
     state: str
     outputs: tuple[str, ...]
     flashing: tuple[str, ...]
-    trial: dict[str, object] | None
     rules: tuple[VisitRule, ...]
+    then: list[Position]
+    """Where each rule leads."""
+    trial: dict[str, object] | None
+    draws: tuple[int, ...]
+    """The position's, after those that the entry has read."""
 
 
 Streams = Mapping[str, tuple[int, Callable[[int], Any]]]
 """For each of a lane's draws, its place among the counters, and its nth value."""
 _Trigger = tuple[tuple[str, ...], int, int]
+_Delivery = tuple[tuple[Dose, ...], Train | None, str | None]
 
 
 class _Reading(dict[str, Any]):
@@ -98,15 +104,15 @@ class _Rule:
         self._rule, self._machine, self._go = rule, machine, rule.go
         self._sets = [(lane.variables.index(name), v.work_out) for name, v in rule.sets.items()]
         self._draws = any(value.reads.intersection(lane.draws) for value in rule.effects)
-        written = rule.written
-        self._head = rule.number, rule.trigger
-        self._middle = written.since_trial, written.prompt
-        self._tail = written.role, written.own_strength, written.outcome
+        self._with = lru_cache(maxsize=64)(self._visit_rule)
         varies = any(value and value.reads for value in (rule.inputs, rule.wait, rule.amount))
         self.fixed_trigger = None if varies else self.trigger({})
-        self._fixed_delivery = None
+        self._fixed_delivery = self._fixed = None
         if not any(value.reads for value in rule.deliveries):
             self._fixed_delivery = self._delivery({})
+            self._fixed = self.fixed_trigger and self._with(
+                self.fixed_trigger, self._fixed_delivery
+            )
 
     def trigger(self, values: Values) -> _Trigger:
         rule = self._rule
@@ -117,22 +123,41 @@ class _Rule:
             rule.amount.work_out(values) if rule.amount else 1 if inputs else 0,
         )
 
-    def _delivery(self, values: Values) -> tuple[tuple[Dose, ...], Train | None, str | None]:
+    def _delivery(self, values: Values) -> _Delivery:
         rule, machine = self._rule, self._machine
         try:
-            doses = tuple(dose for pulse in rule.pulses for dose in machine.doses(pulse, values))
-            if len({dose.output for dose in doses}) < len(doses):
+            doses: list[Dose] = []
+            for pulse in rule.pulses:
+                doses += machine.doses(pulse, values)
+            if len(doses) > 1 and len({dose.output for dose in doses}) < len(doses):
                 raise ValueError(f"{rule.written.where}: pulse: one output is named twice")
-            return doses, machine.train(rule, values) if rule.train else None, None
+            return tuple(doses), machine.train(rule, values) if rule.train else None, None
         except ValueError as error:
             return (), None, str(error)
 
+    def _visit_rule(self, trigger: _Trigger, delivery: _Delivery) -> VisitRule:
+        rule, written, (doses, train, error) = self._rule, self._rule.written, delivery
+        return VisitRule(
+            rule.number,
+            rule.trigger,
+            *trigger,
+            written.since_trial,
+            written.prompt,
+            doses,
+            train,
+            written.role,
+            written.own_strength,
+            written.outcome,
+            self._go,
+            error,
+        )
+
     def in_visit(
         self, trigger: _Trigger, values: _Reading, variables: tuple[Any, ...]
-    ) -> VisitRule:
+    ) -> tuple[VisitRule, Position]:
         if self._draws:
             values = _reading(values, values.counters, values.streams)
-        doses, train, error = self._fixed_delivery or self._delivery(values)
+        rule = self._fixed or self._with(trigger, self._fixed_delivery or self._delivery(values))
         if self._sets:
             changed = list(variables)
             try:
@@ -140,13 +165,8 @@ class _Rule:
                     changed[place] = work_out(values)
                 variables = tuple(changed)
             except ValueError as failure:
-                doses, train, error = (), None, error or str(failure)
-        # This is twice as quick as calling the classes.
-        then = tuple.__new__(Position, (self._go, variables, values.counters))
-        return tuple.__new__(
-            VisitRule,
-            (*self._head, *trigger, *self._middle, doses, train, *self._tail, then, error),
-        )
+                rule = self._with(trigger, ((), None, rule.error or str(failure)))
+        return rule, make(Position, (self._go, variables, values.counters))
 
 
 class Machine:
@@ -180,16 +200,9 @@ class Machine:
 
     def visit(self, lane: int, position: Position) -> Visit:
         """Raise ValueError, naming the file and line, if the state cannot be entered."""
-        return self._visit(lane, position)[0]
-
-    def afresh(self, lane: int, position: Position, visit: Visit) -> Position:
-        """The same state again after a fault, with the draws that its entry read used up."""
-        return position._replace(draws=self._visit(lane, position)[1])
-
-    def _visit(self, lane: int, position: Position) -> tuple[Visit, tuple[int, ...]]:
         name, variables, counters = position
         if name == END:
-            return Visit(END, (), (), None, ()), counters
+            return Visit(END, (), (), (), [], None, counters)
         state, rules = self._states[lane][name]
         names = self._program.lanes[lane].variables
         values = _reading(zip(names, variables), counters, self._streams[lane])  # noqa: B905
@@ -198,18 +211,25 @@ class Machine:
             outputs = tuple(output for output in outputs if output not in flashing)
         trial = None if state.trial is None else _columns(state, values)
         # Every draw of the entry must be read before any effect is worked out.
-        present = [
-            (rule, rule.fixed_trigger or rule.trigger(values))
-            for rule in rules
-            if not rule.condition or rule.condition(values)
-        ]
+        present = []
+        for rule in rules:
+            if not rule.condition or rule.condition(values):
+                present.append((rule, rule.fixed_trigger or rule.trigger(values)))
         if len(present) > MAX_PRESENT_RULES:
             raise ValueError(
                 f"{state.where}: {name}: {len(present)} rules are present at once, "
                 f"and the most is {MAX_PRESENT_RULES}"
             )
-        found = tuple([rule.in_visit(trigger, values, variables) for rule, trigger in present])
-        return tuple.__new__(Visit, (name, outputs, flashing, trial, found)), values.counters
+        found, then = [], []
+        for rule, trigger in present:
+            in_visit, position = rule.in_visit(trigger, values, variables)
+            found.append(in_visit)
+            then.append(position)
+        return make(Visit, (name, outputs, flashing, tuple(found), then, trial, values.counters))
+
+    def afresh(self, lane: int, position: Position) -> Position:
+        """The same state again after a fault, with the draws that its entry read used up."""
+        return position._replace(draws=self.visit(lane, position).draws)
 
     def _one_dose(self, output: str, amount: float, kind: Kind) -> Dose | None:
         if bounds := self._program.bounds.get(output):
@@ -243,8 +263,6 @@ class Machine:
         return {name: self._program.kinds[name].logged(value) for name, value in pairs}
 
     def changed(self, lane: int, before: Position, after: Position) -> dict[str, object]:
-        if before.variables is after.variables:
-            return {}
         names, kinds = self._program.lanes[lane].variables, self._program.kinds
         return {
             name: kinds[name].logged(new)

@@ -1,14 +1,12 @@
-"""A state task's counts, variables and trials, from the rows of its log alone."""
+"""A state task's trials, beside its totals, from the rows of its log alone."""
 
-from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Any
 
-from chamber.events import Row, note_halt
+from chamber.events import Row
 from chamber.protocol.kinds.states.plan import States
 from chamber.protocol.kinds.states.program import summarised
-from chamber.protocol.kinds.states.written import END
+from chamber.protocol.kinds.states.totals import Totals
 from chamber.units import SECOND
 
 
@@ -43,112 +41,63 @@ class Trial:
         return time_us - self.start_us - self.halted_us
 
 
-class Tally:
+class Tally(Totals):
     def __init__(self, plan: States) -> None:
-        self.plan, self._program = plan, plan.program
-        self.counts = dict.fromkeys((*plan.counts, *plan.outcomes), 0)
-        """Of each count and each outcome."""
-        self.states = {lane.name: lane.first for lane in self._program.lanes}
+        super().__init__(plan)
         self.trials: list[Trial] = []
         """In the order in which they began, with those that are under way."""
-        self._values = dict(self._program.starting)
         self._columns = {
             (lane.name, state.name): tuple(state.trial)
             for lane in self._program.lanes
             for state in lane.states.values()
             if state.trial
         }
-        self._read_state = lru_cache(maxsize=256)(self._name_and_changes)
         self._open: dict[str, Trial] = {}
         self._numbers: dict[str, int] = {}
-        self._halts: set[str] = set()
         self._halted_at_us = 0
-        self._has_ended = False
+        self._followers |= {
+            "trial_start": self._trial_start,
+            "trial_end": self._trial_end,
+            "session_end": self._session_end,
+        }
 
-    @property
-    def variables(self) -> dict[str, object]:
-        """As the log shows them."""
-        return {name: self._program.kinds[name].logged(v) for name, v in self._values.items()}
+    def _count_onset(self, time_us: int, name: str) -> None:
+        super()._count_onset(time_us, name)
+        for trial in self._open.values():
+            elapsed_us = trial.elapsed_us(time_us)
+            trial.counts[name] += 1
+            trial.latencies_s.setdefault(name, elapsed_us / SECOND)
+            if bin_us := self._program.counts[name].bin_us:
+                bins, place = trial.bins.setdefault(name, {}), elapsed_us // bin_us
+                bins[place] = bins.get(place, 0) + 1
 
-    @property
-    def whole_counts(self) -> dict[str, int]:
-        """With those from before a crash."""
-        return {name: n + self.plan.counted.get(name, 0) for name, n in self.counts.items()}
-
-    def summary(self) -> dict[str, float | None]:
-        return summarised(self._program.summary, self._named(self.whole_counts))
-
-    def _named(self, counts: dict[str, int]) -> dict[str, Any]:
-        return {name: float(count) for name, count in counts.items()} | self._values
-
-    def write(self, time_us: int, event: str, channel: str, detail: str) -> None:
-        if event == "input_on" or event == "lever_down":
-            if not self._halts and "already=1" not in detail:
-                self._onset(time_us, channel if event == "input_on" else f"lever_{channel}")
-        elif follow := _FOLLOWERS.get(event):
-            follow(self, Row(time_us, event, channel, detail))
-
-    def _onset(self, time_us: int, channel: str) -> None:
-        for name, count in self._program.counts.items():
-            if self._has_ended or (count.states and count.states.isdisjoint(self.states.items())):
-                continue
-            try:
-                if channel not in count.inputs.work_out(self._values):
-                    continue
-            except ValueError:
-                continue  # A variable that points outside its group names no channel.
-            self.counts[name] += 1
-            for trial in self._open.values():
-                elapsed_us = trial.elapsed_us(time_us)
-                trial.counts[name] += 1
-                trial.latencies_s.setdefault(name, elapsed_us / SECOND)
-                if count.bin_us:
-                    bins, place = trial.bins.setdefault(name, {}), elapsed_us // count.bin_us
-                    bins[place] = bins.get(place, 0) + 1
-
-    def _state(self, row: Row) -> None:
-        name, changed = self._read_state(row.detail)
-        self.states[row.channel] = name
-        self._has_ended |= name == END
-        columns = self._columns.get((row.channel, name), ())
-        if columns and (ending := self._open.get(row.channel)):
+    def _state(self, time_us: int, event: str, lane: str, detail: str) -> None:
+        name, changed = self._read_state(detail)
+        columns = self._columns.get((lane, name), ())
+        if columns and (ending := self._open.get(lane)):
             ending.own = {key: self._values[key] for key in columns if key in changed}
-        self._values.update(changed)
+        super()._state(time_us, event, lane, detail)
 
-    def _name_and_changes(self, detail: str) -> tuple[str, dict[str, Any]]:
-        values, changed = Row(0, "state", "", detail).values, {}
-        for variable, text in values.items():
-            if variable in self._values:
-                with suppress(ValueError):
-                    changed[variable] = self._program.kinds[variable].from_log(text)
-        return values.get("name", ""), changed
-
-    def _outcome(self, row: Row) -> None:
-        name = row.values.get("name", "")
-        self.counts[name] = self.counts.get(name, 0) + 1
+    def _count_outcome(self, time_us: int, lane: str, name: str) -> None:
+        super()._count_outcome(time_us, lane, name)
         for trial in self._open.values():
             trial.counts[name] = trial.counts.get(name, 0) + 1
-        if own := self._open.get(row.channel):
-            own.outcome, own.outcome_latency_s = name, own.elapsed_us(row.time_us) / SECOND
+        if own := self._open.get(lane):
+            own.outcome, own.outcome_latency_s = name, own.elapsed_us(time_us) / SECOND
 
-    def _trial_start(self, row: Row) -> None:
-        lane = row.channel
-        self._close(lane, row.time_us, True)
+    def _trial_start(self, time_us: int, event: str, lane: str, detail: str) -> None:
+        self._close(lane, time_us, True)
         number = self._numbers[lane] = self._numbers.get(lane, 0) + 1
-        trial = Trial(number, lane, row.time_us, row.values, dict.fromkeys(self.counts, 0))
-        self._open[lane] = trial
-        self.trials.append(trial)
+        columns = Row(time_us, event, lane, detail).values
+        self._open[lane] = Trial(number, lane, time_us, columns, dict.fromkeys(self.counts, 0))
+        self.trials.append(self._open[lane])
 
-    def _trial_end(self, row: Row) -> None:
-        self._close(row.channel, row.time_us, row.values.get("complete") != "0")
+    def _trial_end(self, time_us: int, event: str, lane: str, detail: str) -> None:
+        self._close(lane, time_us, Row(time_us, event, lane, detail).values.get("complete") != "0")
 
-    def _summary(self, row: Row) -> None:
-        """The task is over, though the session may yet wait for a dose to end."""
-        self._has_ended = True
-
-    def _session_end(self, row: Row) -> None:
+    def _session_end(self, time_us: int, *_: str) -> None:
         for lane in list(self._open):
-            self._close(lane, row.time_us, False)
+            self._close(lane, time_us, False)
 
     def _close(self, lane: str, time_us: int, complete: bool) -> None:
         if trial := self._open.pop(lane, None):
@@ -156,32 +105,11 @@ class Tally:
             if summary := self._program.trial_summary:
                 trial.summary = summarised(summary, self._named(trial.counts) | trial.own)
 
-    def _follow_halts(self, row: Row) -> None:
-        was_halted = bool(self._halts)
-        note_halt(self._halts, row)
+    def _follow_halts(self, *row: Any) -> None:
+        was_halted, time_us = bool(self._halts), row[0]
+        super()._follow_halts(*row)
         if self._halts and not was_halted:
-            self._halted_at_us = row.time_us
+            self._halted_at_us = time_us
         elif was_halted and not self._halts:
             for trial in self._open.values():
-                trial.halted_us += row.time_us - max(self._halted_at_us, trial.start_us)
-
-    def _parameter(self, row: Row) -> None:
-        values = row.values
-        with suppress(ValueError):
-            self.plan = self.plan.with_parameter(values.get("name", ""), values.get("value", ""))
-            self._program = self.plan.program
-
-
-_FOLLOWERS = {
-    "state": Tally._state,
-    "outcome": Tally._outcome,
-    "trial_start": Tally._trial_start,
-    "trial_end": Tally._trial_end,
-    "summary": Tally._summary,
-    "session_end": Tally._session_end,
-    "pause": Tally._follow_halts,
-    "fault": Tally._follow_halts,
-    "resume": Tally._follow_halts,
-    "recovered": Tally._follow_halts,
-    "parameter": Tally._parameter,
-}
+                trial.halted_us += time_us - max(self._halted_at_us, trial.start_us)
