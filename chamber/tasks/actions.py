@@ -102,10 +102,15 @@ def _within(value: int, least: int, most: int, what: str) -> int:
     return value
 
 
+@lru_cache(maxsize=256)
+def _are_words(*names: str) -> bool:
+    return all(map(_WORD.fullmatch, names))
+
+
 def mark(event: str, channel: str = "", **values: object) -> Mark:
     """A row for the log, with the time at which the board did the rest."""
     reserved = event in RESERVED or (event == "power" and "power_mw" in values)
-    if reserved or not all(map(_WORD.fullmatch, (event, channel or event, *values))):
+    if reserved or not _are_words(event, channel or event, *values):
         raise ValueError(f"a task cannot log {event!r} {channel!r}: use plain words of your own")
     return Mark(event, channel, details(**values))
 

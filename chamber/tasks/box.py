@@ -14,6 +14,7 @@ from chamber.tasks.actions import Action, Actions, Flags, Mark, Rule, input_name
 from chamber.tasks.graph import Graph, LaneSource
 from chamber.tasks.scheduler import PlannedStep, Scheduler
 from chamber.tasks.watches import Outcome, PlannedWatch
+from chamber.tuples import make
 from chamber.units import MINUTE, MS, NEVER, SECOND
 
 MAX_STEPS = MAX_RULES = 4
@@ -71,7 +72,7 @@ class Watch:
 
     def __await__(self) -> Generator[Wait, None, Outcome]:
         watch = self._watch
-        yield Wait(lambda: watch.outcome)
+        yield make(Wait, (lambda: watch.outcome,))
         assert watch.outcome
         return watch.outcome
 
@@ -177,7 +178,8 @@ class Box:
         instant, the first wins. Each note is logged if the watch lasts as long as its time.
         """
         watches = self._scheduler.watches
-        follows, ahead = start_us is None, sum([watch.of_task for watch in watches.queue])
+        follows = start_us is None
+        ahead = sum(watch.of_task for watch in watches.queue) if watches.queue else 0
         if not 1 <= len(rules) <= MAX_RULES:
             raise ValueError(f"a watch takes 1 to {MAX_RULES} rules")
         if ahead > follows:

@@ -53,7 +53,7 @@ class LaneSource(Protocol):
     largest_size: int
     """No node of this lane takes more of the board's room."""
 
-    def place(self, position: Any) -> Place:
+    def place(self, position: Any, /) -> Place:
         """Raise ValueError if it cannot be worked out. That matters only if the lane gets there."""
 
     def enter(self, visit: Any) -> None:

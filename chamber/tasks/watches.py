@@ -8,6 +8,7 @@ from chamber.hardware.board import CANCEL, Entered, Left, Node
 from chamber.tasks.actions import Actions, Mark, Rule, after
 from chamber.tasks.compiler import CompiledActions
 from chamber.tasks.timeline import Timeline
+from chamber.tuples import make
 from chamber.units import NEVER
 
 
@@ -51,9 +52,11 @@ class Watches:
 
     def add(self, watch: PlannedWatch) -> None:
         timeline, compiler = self._timeline, self._timeline.compiler
-        watch.compiled = compiled = [compiler.compile(rule.actions) for rule in watch.rules]
+        watch.compiled = compiled = []
         arcs, rule_trains = [], False
-        for rule, (effect, _) in zip(watch.rules, compiled):  # noqa: B905
+        for rule in watch.rules:
+            compiled.append(compiler.compile(rule.actions))
+            effect = compiled[-1].effect
             arcs.append(compiler.arc(rule, effect, self._node_id + 1))
             rule_trains |= effect.train is not None
         opening = compiler.compile(watch.opening)
@@ -116,7 +119,7 @@ class Watches:
         timeline, watch = self._timeline, self.queue.popleft()
         self._stop_the_clock(watch)
         self.last_end_us = timeline.now_us - timeline.paused_us
-        watch.outcome = Outcome(report.arc, self.last_end_us, watch.elapsed_us)
+        watch.outcome = make(Outcome, (report.arc, self.last_end_us, watch.elapsed_us, ()))
         if inputs := watch.rules[report.arc].inputs:
             timeline.last_inputs = timeline.compiler.input_mask(inputs)
         compiled = watch.compiled[report.arc]

@@ -26,10 +26,7 @@ def test_self_administration_ends_after_its_last_timeout():
     assert (press.trigger, press.inputs, press.amount) == ("input", ("active",), 5)
     assert press.doses == (Dose("pump", 3_500_000, 1, 0, "reward", 0.0875, "mL"),)
     assert [(r.number, r.wait_us) for r in visits[2].rules] == [(1, 15 * S)]
-    assert task.changed(0, task.start(0), visits[0].then[0]) == {"infusions": 1}
-    assert task.summary(visits[0].then, {}) == {"infusions": 1, "preference": None}
-    counts = {"active_presses": 3, "inactive_presses": 1}
-    assert task.summary(visits[0].then, counts)["preference"] == 0.75
+    assert task.shown(0, enumerate(visits[0].then[0].variables)) == {"infusions": 1}
 
 
 def test_five_choice_lights_each_hole_four_times_in_twenty():
@@ -90,7 +87,7 @@ def test_effects_use_the_values_from_before_the_rule(tmp_path):
     rule = 'input: lever, set: {x: y, y: x}, pulse: {"lamp[x]": "times[y]"}, go: a'
     task = machine(tmp_path, one_state(rule, before=before))
     (then,) = walk(task)[0].then
-    assert task.variables(0, then) == {"x": 2, "y": 1, "times": "[1,1.5]"}
+    assert task.shown(0, enumerate(then.variables)) == {"x": 2, "y": 1, "times": "[1,1.5]"}
     assert walk(task)[0].rules[0].doses == (Dose("lamp1", 1_500_000, 1, 0, "", None, ""),)
 
 
@@ -211,4 +208,4 @@ def test_kept_values_start_the_variables(tmp_path):
         replace(plan(tmp_path, one_state("after: delay, go: a", before=before)), kept=kept), 1, BOX
     )
     assert walk(task)[0].rules[0].wait_us == 2_000_001
-    assert task.variables(0, task.start(0)) == kept | {"delay": 2.000001}
+    assert task.shown(0, enumerate(task.start(0).variables)) == kept | {"delay": 2.000001}

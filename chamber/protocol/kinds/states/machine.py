@@ -1,6 +1,6 @@
 """What a lane does at each position. It is pure, so the session may plan far ahead."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -15,11 +15,10 @@ from chamber.protocol.kinds.states.program import (
     Pulse,
     Rule,
     State,
-    summarised,
 )
 from chamber.protocol.kinds.states.quantities import NUMBER, Kind
 from chamber.protocol.kinds.states.ranges import drawn, rough, span
-from chamber.protocol.kinds.states.written import END as END
+from chamber.protocol.kinds.states.written import END
 from chamber.stimulation import Train
 from chamber.tuples import make
 
@@ -257,18 +256,10 @@ class Machine:
         except FAILURES as error:
             raise ValueError(f"{rule.written.where}: stimulate: {cause_of(error)}") from None
 
-    def variables(self, lane: int, position: Position) -> dict[str, object]:
-        """As the log shows them."""
-        pairs = zip(self._program.lanes[lane].variables, position.variables, strict=True)
-        return {name: self._program.kinds[name].logged(value) for name, value in pairs}
-
-    def changed(self, lane: int, before: Position, after: Position) -> dict[str, object]:
+    def shown(self, lane: int, values: Iterable[tuple[int, Any]]) -> dict[str, object]:
+        """Return variables as the log shows them. Each comes with its place among the lane's."""
         names, kinds = self._program.lanes[lane].variables, self._program.kinds
-        return {
-            name: kinds[name].logged(new)
-            for name, old, new in zip(names, before.variables, after.variables, strict=True)
-            if new != old
-        }
+        return {names[place]: kinds[names[place]].logged(value) for place, value in values}
 
     def with_parameter(self, name: str, text: str) -> "Machine":
         """A machine for the same positions. Raise ValueError if the change cannot be made."""
@@ -291,23 +282,6 @@ class Machine:
             except ValueError:
                 continue
         return min(filter(None, found), key=lambda dose: dose.on_us, default=None)
-
-    def _named(self, positions: Sequence[Position], counts: Mapping[str, float]) -> Values:
-        words = (*self.plan.counts, *self.plan.outcomes)
-        values: dict[str, Any] = {word: float(counts.get(word, 0)) for word in words}
-        for lane, position in zip(self._program.lanes, positions, strict=True):
-            values.update(zip(lane.variables, position.variables, strict=True))
-        return values
-
-    def summary(
-        self, positions: Sequence[Position], counts: Mapping[str, float]
-    ) -> dict[str, float | None]:
-        return summarised(self._program.summary, self._named(positions, counts))
-
-    def trial_summary(
-        self, positions: Sequence[Position], counts: Mapping[str, float]
-    ) -> dict[str, float | None]:
-        return summarised(self._program.trial_summary, self._named(positions, counts))
 
 
 def _columns(state: State, values: Values) -> dict[str, object]:

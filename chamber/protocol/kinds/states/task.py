@@ -3,14 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import Any
 
 from chamber.events import details
 from chamber.hardware.board import ANSWER, ELAPSED, HOLD, PRESSES, RELEASES
 from chamber.protocol.dose import Dose, pulse_of
-from chamber.protocol.kinds.states.machine import END, Machine, Position, Visit, VisitRule
+from chamber.protocol.kinds.states.machine import Machine, Position, Visit, VisitRule
 from chamber.protocol.kinds.states.plan import States
 from chamber.protocol.kinds.states.room import largest_size
 from chamber.protocol.kinds.states.totals import Totals
+from chamber.protocol.kinds.states.written import END
 from chamber.protocol.plan import Task
 from chamber.tasks.actions import Action, Actions, Mark, Rule, Stimulate, cancel, prompt
 from chamber.tasks.box import Box
@@ -44,20 +46,18 @@ class _Lane:
         self._index, self._box = index, box
         self._states = machine.plan.lanes[self.name]
         self._trial_states = {name for name, s in self._states.items() if s.trial is not None}
-        self._state_rows = {
-            name: Mark("state", self.name, details(name=name)) for name in (*self._states, END)
-        }
         self._trial_end = Mark("trial_end", self.name, "complete=1")
-        self._logged = self.position
+        self._logged = self.position.variables
         self._in_visit = False
         self._trials = 0
         self._exit = lru_cache(maxsize=256)(self._new_exit)
         self._layout = lru_cache(maxsize=256)(self._new_layout)
-        self._remembered = lru_cache(maxsize=32)(self._new_place)
+        self.place = lru_cache(maxsize=32)(self._new_place)
+        self._state_row = lru_cache(maxsize=256)(self._new_state_row)
 
     def use(self, machine: Machine) -> None:
         self.machine = machine
-        self._remembered.cache_clear()
+        self.place.cache_clear()
 
     def _new_exit(self, rule: VisitRule) -> Exit:
         actions = () if rule.error else _actions(self.name, rule)
@@ -75,16 +75,18 @@ class _Lane:
         state, outputs, flashing, rules, then, _, _ = visit
         return make(Place, (self._layout(state, outputs, flashing, rules), then, visit))
 
-    def place(self, position: Position) -> Place:
-        return self._remembered(position)
+    def _new_state_row(self, state: str, *changed: tuple[int, Any]) -> Mark:
+        named, shown = details(name=state), self.machine.shown(self._index, changed)
+        return Mark("state", self.name, f"{named} {details(**shown)}" if shown else named)
 
     def _log_state(self) -> None:
-        before, now = self._logged, self.position
-        self._logged, row = now, self._state_rows[now.state]
-        if before.variables != now.variables:
-            changed = details(**self.machine.changed(self._index, before, now))
-            row = make(Mark, ("state", self.name, f"{row.detail} {changed}"))
-        self._box.write(row)
+        before, (state, now, _) = self._logged, self.position
+        if before == now:
+            self._box.write(self._state_row(state))
+        else:
+            self._logged = now
+            changed = [(place, new) for place, new in enumerate(now) if new != before[place]]
+            self._box.write(self._state_row(state, *changed))
 
     def end_trial(self) -> None:
         if self.in_trial:
