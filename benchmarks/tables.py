@@ -13,7 +13,7 @@ from chamber.cli.console import show
 from chamber.exchange.export import export_csv
 from chamber.record.archive import find
 
-DAYS, ROUNDS, GOAL = 40, 5, 2
+DAYS, ROUNDS, GOAL = 40, 7, 2
 
 
 def compare(data: Path, out: Path) -> None:
@@ -32,6 +32,7 @@ def compare(data: Path, out: Path) -> None:
         return [getattr(loaded, name) for name in names]
 
     pairs: dict[str, tuple[Callable[[], object], ...]] = {
+        "load, with sessions and trials": (lambda: load(data).trials, read),
         "load, with every table but events": (tables, read),
         "load, with events too": (lambda: tables("events"), read),
         "CSV export": (lambda: export_csv(find([data]), out, force=True), read_and_write),

@@ -1,13 +1,11 @@
 """Sessions as DataFrames, which every analysis shares. docs/analyses.md lists the columns."""
 
-import gc
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from functools import cached_property
 from itertools import groupby
 from operator import add
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,13 +16,22 @@ from chamber.analysis.arrays import Column
 from chamber.analysis.concurrent.stays import read_timeline
 from chamber.analysis.everyday import Responding
 from chamber.analysis.frames import Kinds, frame, pack
-from chamber.analysis.logs import read_ahead, read_columns
-from chamber.analysis.session_rows import LABELS, SESSIONS, TRIALS, Details, SessionRows, parse
+from chamber.analysis.logs import read_columns
+from chamber.analysis.reading import read_sessions, without_garbage_collection
+from chamber.analysis.session_rows import (
+    LABELS,
+    SESSIONS,
+    TRIALS,
+    Details,
+    SessionRows,
+    Sizes,
+    parse,
+)
 from chamber.analysis.state_task import OwnColumn, OwnTable, state_plan
-from chamber.errors import DamageWarning, InputError
+from chamber.errors import DamageWarning, InputError, RecordWarning
 from chamber.events import Row
 from chamber.progress import tracked
-from chamber.record.archive import damage_cause, damage_message
+from chamber.record.archive import damage_message
 from chamber.record.columns import Columns, Texts
 from chamber.record.encounters import Table
 from chamber.record.folder import Recording
@@ -44,10 +51,8 @@ _VISITS = {
     **{"session_row": int, "lane": str, "state": str},
     **{"start_s": float, "end_s": float, "censored": bool},
 }
-KEPT_ROWS = 2_000_000
-"""The details of so many rows of logs are kept. The rest are read again if they are asked for, so
-that other analyses need little memory."""
 _PIECE_ROWS = 200_000
+_NO_RELEASES = "it has presses but no releases, so its trials have no holds and no time allocation"
 
 
 def _in_seconds(kinds: Kinds, parts: Iterable[Table | Column]) -> DataFrame:
@@ -98,29 +103,11 @@ def _with_own(table: DataFrame, parts: Sequence[DataFrame]) -> DataFrame:
     return pd.concat([table, own.copy()], axis=1)
 
 
-@contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """Parsing makes no cycles, and looking for them would take a quarter of its time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-class _Sizes(NamedTuple):
-    rows: int
-    trials: int
-    encounters: int
-
-
 class Dataset:
     """A column such as `trial_row` holds the index of a row in that other table."""
 
-    @_without_garbage_collection()
-    def __init__(self, recordings: Sequence[Recording]) -> None:
+    def __init__(self, recordings: Sequence[Recording], with_workers: bool = False) -> None:
+        """Only a command may use workers, since each would run a user's script again."""
         self.recordings: list[Recording] = []
         """Those that could be read. There is a warning for each of the others."""
         self.remarks: list[list[Row]] = []
@@ -130,37 +117,38 @@ class Dataset:
         self._own: dict[str, list[DataFrame]] = {"sessions": [], "trials": []}
         self._parts: dict[str, list[Table | Column]] = {"sessions": [], "trials": []}
         self._kept: list[Details] = []
-        self._before = [_Sizes(0, 0, 0)]
+        self._before = [Sizes(0, 0, 0)]
         """For each session, the sizes of all those before it."""
         self._with_one_lever: set[int] = set()
-        for recording, log in tracked(read_ahead(recordings), "Reading sessions", len(recordings)):
-            try:
-                self._add(recording, log or read_columns(recording))
-                self.recordings.append(recording)
-            except (InputError, ValueError, KeyError, OverflowError) as error:
-                if recording.excluded:
-                    continue
-                cause = damage_cause(recording.folder, error)
-                warnings.warn(damage_message(recording.folder, cause), DamageWarning, stacklevel=2)
+        found = tracked(
+            read_sessions(recordings, with_workers), "Reading sessions", len(recordings)
+        )
+        with without_garbage_collection():
+            for rows, recording in zip(found, recordings, strict=True):
+                if isinstance(rows, SessionRows):
+                    self._add(recording, rows)
+                elif not recording.excluded:
+                    warnings.warn(
+                        damage_message(recording.folder, rows), DamageWarning, stacklevel=2
+                    )
         if recordings and not self.recordings:
             raise InputError(f"{recordings[0].folder}: no session here can be used")
 
-    def _add(self, recording: Recording, log: Columns) -> None:
-        """Nothing is added unless all of it can be."""
-        parsed = parse(recording, log)
-        rows, session_row = SessionRows(recording, log, parsed), len(self.remarks)
-        first_trial, trials = self._before[-1].trials, len(parsed.trials)
+    def _add(self, recording: Recording, rows: SessionRows) -> None:
+        if not rows.trials["has_holds"].all():
+            warnings.warn(f"{recording.folder}: {_NO_RELEASES}", RecordWarning, stacklevel=2)
+        row, before = len(self.recordings), self._before[-1]
+        self.recordings.append(recording)
         self._parts["sessions"].append(rows.session)
-        self._parts["trials"].append(rows.trials | {"session_row": np.full(trials, session_row)})
-        self._add_own("sessions", rows.own_session, 0, [session_row])
-        self._add_own("trials", rows.own_trials, first_trial, rows.own_places)
-        self.remarks.append(parsed.remarks)
+        self._parts["trials"].append(rows.trials | {"session_row": np.full(rows.sizes.trials, row)})
+        self._add_own("sessions", rows.own_session, row, [0])
+        self._add_own("trials", rows.own_trials, before.trials, rows.own_places)
+        self.remarks.append(rows.remarks)
+        self._before.append(Sizes(*map(add, before, rows.sizes)))
         if rows.has_one_lever:
-            self._with_one_lever.add(session_row)
-        sizes = len(log.time_us), trials, len(parsed.encounters["trial_row"])
-        self._before.append(_Sizes(*map(add, self._before[-1], sizes)))
-        if self._before[-1].rows <= KEPT_ROWS:
-            self._kept.append(Details.of(log, parsed))
+            self._with_one_lever.add(row)
+        if rows.details:
+            self._kept.append(rows.details)
 
     def _add_own(self, name: str, table: OwnTable, first: int, places: Sequence[int]) -> None:
         self.own_columns[name].append(table.columns)

@@ -1,6 +1,5 @@
 """Reading a whole log quickly, with pandas."""
 
-from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from csv import QUOTE_NONE
 from io import BytesIO
@@ -9,13 +8,11 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from chamber.errors import InputError
 from chamber.events import COLUMNS, EVENTS
 from chamber.record.columns import Columns, Texts
 from chamber.record.folder import EARLIEST_US, Recording
 
 _HEADING = "\t".join(COLUMNS).encode() + b"\n"
-_AT_ONCE = 20
 
 
 def _as_written(content: bytes) -> Columns | None:
@@ -54,20 +51,3 @@ def read_columns(recording: Recording) -> Columns:
         if columns := _as_written((recording.folder / EVENTS).read_bytes()):
             return columns
     return Columns.of(recording.rows())
-
-
-def read_ahead(recordings: Sequence[Recording]) -> Iterator[tuple[Recording, Columns | None]]:
-    """Yield each with its log, or with None if that cannot be read.
-
-    Several headers are read and then several logs, since the processor's caches make that a
-    seventh quicker than doing all the steps of one session at a time.
-    """
-    for first in range(0, len(recordings), _AT_ONCE):
-        some, logs = recordings[first : first + _AT_ONCE], dict[int, Columns]()
-        for recording in some:
-            with suppress(InputError, ValueError):
-                _ = recording.header
-        for place, recording in enumerate(some):
-            with suppress(InputError):
-                logs[place] = read_columns(recording)
-        yield from ((recording, logs.get(place)) for place, recording in enumerate(some))

@@ -136,6 +136,7 @@ def observations(files: Sequence[Path], data: Dataset | None) -> DataFrame:
 
 def read_observations(paths: Sequence[Path]) -> DataFrame:
     files, folders = files_and_sessions(paths)
-    if (table := observations(files, Dataset(find(folders)) if folders else None)).empty:
+    data = Dataset(find(folders), with_workers=True) if folders else None
+    if (table := observations(files, data)).empty:
         raise InputError(f"{', '.join(map(str, paths))}: there are no complete test trials to fit")
     return table

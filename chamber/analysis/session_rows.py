@@ -1,6 +1,5 @@
 """What one session adds to each table of a Dataset. docs/analyses.md lists the columns."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from itertools import repeat
 from math import nan
@@ -15,7 +14,6 @@ from chamber.analysis.everyday import Responding
 from chamber.analysis.frames import pack
 from chamber.analysis.labels import STRENGTHS
 from chamber.analysis.state_task import OWN, OwnColumn, OwnTable, state_plan
-from chamber.errors import RecordWarning
 from chamber.events import LEVERS, Row
 from chamber.injection import Injection, drug_given
 from chamber.protocol.kinds.script import Script
@@ -46,7 +44,6 @@ TRIALS = {
     **dict.fromkeys(("time_allocation", "time_allocation_later", "first_pause_s"), float),
     **{"first_pause_censored": bool, "paused_s": float, "paused_by": str, "part": str},
 }
-_NO_RELEASES = "it has presses but no releases, so its trials have no holds and no time allocation"
 
 
 def _script(recording: Recording) -> Script | None:
@@ -167,10 +164,20 @@ class Details(NamedTuple):
         return cls(log, parsed.encounters, parsed.activities, Responding.of(parsed))
 
 
+class Sizes(NamedTuple):
+    rows: int
+    trials: int
+    encounters: int
+
+
 class SessionRows:
-    def __init__(self, recording: Recording, log: Columns, parsed: Parsed) -> None:
-        if not parsed.scores["has_holds"].all():
-            warnings.warn(f"{recording.folder}: {_NO_RELEASES}", RecordWarning, stacklevel=2)
+    def __init__(self, recording: Recording, log: Columns, with_details: bool) -> None:
+        parsed = parse(recording, log)
+        self.details = Details.of(log, parsed) if with_details else None
+        self.sizes = Sizes(
+            len(log.time_us), len(parsed.trials), len(parsed.encounters["trial_row"])
+        )
+        self.remarks = parsed.remarks
         settings, plan = recording.header.settings, state_plan(recording)
         calibrations = settings.channels.calibrations if settings else {}
         rows = log.rows() if plan or calibrations else []

@@ -45,7 +45,7 @@ def export_csv(
     """An excluded session is only among the amendments, which say why it is missing."""
     if not (usable := [recording for recording in recordings if not recording.excluded]):
         raise InputError(f"{recordings[0].folder}: no session here can be used")
-    data = Dataset(usable)
+    data = Dataset(usable, with_workers=True)
     amended, paths = amendments_of(recordings, damaged), [out / f"{name}.csv" for name in TABLES]
     _make_room(paths, force)
     with replacing_all(paths) as partials:

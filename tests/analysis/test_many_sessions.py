@@ -1,6 +1,7 @@
 """The quick ways to read and write give what the plain ways give."""
 
 import io
+import shutil
 
 import pandas as pd
 import pytest
@@ -8,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import chamber
-from chamber.analysis import dataset
+from chamber.analysis import dataset, reading
 from chamber.analysis.frames import write_csv
 from chamber.analysis.logs import read_columns
-from chamber.errors import InputError
+from chamber.errors import DamageWarning, InputError
 from chamber.exchange.export import export_csv
 from chamber.record.archive import find
 from chamber.record.folder import Recording
@@ -54,12 +55,26 @@ def test_csv_is_what_pandas_writes(rows):
 def test_tables_are_the_same_in_pieces_and_with_nothing_kept(tmp_path, monkeypatch):
     golden = [ROOT / "tests" / "golden"]
     whole = export_csv(find(golden), tmp_path / "whole", False)
-    monkeypatch.setattr(dataset, "KEPT_ROWS", 0)
+    monkeypatch.setattr(reading, "KEPT_ROWS", 0)
     monkeypatch.setattr(dataset, "_PIECE_ROWS", 1)
     data = chamber.load(*golden)
     assert len([*data.pieces("activities")]) == len(data.sessions) > 1
     for one, other in zip(whole, export_csv(find(golden), tmp_path / "pieces", False), strict=True):
         assert one.read_bytes() == other.read_bytes()
+
+
+def test_workers_give_the_same_tables_and_warnings(tmp_path, monkeypatch):
+    recordings = find([shutil.copytree(ROOT / "tests" / "golden", tmp_path / "data")])
+    write(recordings[3].folder / "events.tsv", "time_ms\tevent\tchannel\tdetail\nx\t\t\t\n")
+    found = []
+    for kept_rows in (reading.KEPT_ROWS, 1):
+        for name, value in {"KEPT_ROWS": kept_rows, "BATCH": 1, "BATCHES_A_WORKER": 1}.items():
+            monkeypatch.setattr(reading, name, value)
+        with pytest.warns(DamageWarning, match="events.tsv:2: time_ms: 'x' is not a number"):
+            found.append(dataset.Dataset(recordings, with_workers=True))
+    assert len(found[1].sessions) == len(recordings) - 1 == 4
+    for name in "sessions", "trials", "activities", "events":
+        pd.testing.assert_frame_equal(*(getattr(data, name) for data in found))
 
 
 def test_the_work_in_some_trials_is_that_part_of_the_whole_tables():
@@ -81,7 +96,7 @@ def test_a_log_of_nothing_but_numbers_is_still_text(tmp_path):
 
 
 def test_a_log_that_is_read_again_ends_where_it_did(tmp_path, monkeypatch):
-    monkeypatch.setattr(dataset, "KEPT_ROWS", 0)
+    monkeypatch.setattr(reading, "KEPT_ROWS", 0)
     log = simulate(tmp_path, "screening", paw((1, 2), (3, 4)), for_s=5).folder / "events.tsv"
     lines = log.read_text().splitlines(keepends=True)
     write(log, "".join(lines[:-3]))

@@ -6,11 +6,11 @@ An analysis that needs options has a command of its own in this folder.
 
 from pkgutil import resolve_name
 
-import chamber
 from chamber.cli import options as opt
 from chamber.cli.analyze import changes, mountain, sessions, states, thresholds, trials
 from chamber.cli.analyze.output import (
     ReferenceDrug,
+    load,
     print_cohorts,
     print_json,
     print_prose,
@@ -33,7 +33,7 @@ def register(name: str, where: str, summary: str) -> None:
 
         analysis = resolve_name(where)
         with doing("Analysing"):
-            results = analysis.run(chamber.load(*paths))
+            results = analysis.run(load(paths))
         require(results, paths, analysis.if_empty)
         across = cohorts(results, analysis.measures, reference) if analysis.measures else []
         if as_json:

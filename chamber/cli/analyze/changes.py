@@ -8,6 +8,7 @@ import typer
 from chamber.cli import options as opt
 from chamber.cli.analyze.output import (
     ReferenceDrug,
+    load,
     print_cohorts,
     print_json,
     print_prose,
@@ -37,7 +38,6 @@ def changes(
 
     Example: chamber analyze changes data/DE15 --criterion 4
     """
-    import chamber
     from chamber.analysis.cohort import cohorts
     from chamber.analysis.concurrent import text
     from chamber.analysis.concurrent.changes import analyse_changes, analyse_interval_files
@@ -51,7 +51,7 @@ def changes(
         with doing("Analysing"):
             found = analyse_interval_files(files, criterion)
     else:
-        data = chamber.load(*folders)
+        data = load(folders)
         if files:
             raise InputError(f"{files[0]}: give either files of intervals or sessions, not both")
         with doing("Analysing"):

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
     from chamber.analysis.cohort import Cohort
+    from chamber.analysis.dataset import Dataset
     from chamber.analysis.prose import Prose
 
 Csv = Annotated[bool, typer.Option("--csv", help="Print CSV, for a spreadsheet.")]
@@ -27,6 +28,13 @@ ReferenceDrug = Annotated[
 _ROWS_AT_ONCE = 5000
 FIGURES = ".4g"
 """The format of a task's own values. A larger number keeps all its digits."""
+
+
+def load(paths: Sequence[Path], with_excluded: bool = False) -> "Dataset":
+    from chamber.analysis.dataset import Dataset
+    from chamber.record.archive import find
+
+    return Dataset(find(paths, with_excluded), with_workers=True)
 
 
 def _plain(value: Any) -> Any:

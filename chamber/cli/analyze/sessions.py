@@ -1,7 +1,7 @@
 """`chamber analyze sessions`."""
 
 from chamber.cli import options as opt
-from chamber.cli.analyze.output import FIGURES, Csv, print_json, print_table
+from chamber.cli.analyze.output import FIGURES, Csv, load, print_json, print_table
 from chamber.cli.console import say
 
 _SHOWN = {"session": "", "duration_s": ".1f", "presses": "", "rewards": ""}
@@ -13,12 +13,10 @@ def sessions(paths: opt.Paths, as_json: opt.Json = False, as_csv: Csv = False) -
 
     Example: chamber analyze sessions data --json
     """
-    from chamber.analysis.dataset import Dataset
     from chamber.analysis.frames import groups, records
     from chamber.analysis.labels import described
-    from chamber.record.archive import find
 
-    data = Dataset(find(paths, with_excluded=True))
+    data = load(paths, with_excluded=True)
     table, own = data.sessions, data.own_columns["sessions"]
     if as_json:
         found = records(table)

@@ -9,6 +9,7 @@ from chamber.cli import options as opt
 from chamber.cli.analyze.mountain import Pool, columns
 from chamber.cli.analyze.output import (
     ReferenceDrug,
+    load,
     print_cohorts,
     print_json,
     print_prose,
@@ -52,7 +53,6 @@ def states(
 
     Example: chamber analyze states data/DE15 --rat-file DE15-model.yaml
     """
-    import chamber
     from chamber.analysis.cohort import cohorts
     from chamber.analysis.states import text
     from chamber.analysis.states.fit import fit_states
@@ -62,7 +62,7 @@ def states(
     if rat_file:
         check_name(rat_file)
     with doing("Analysing"):
-        portraits = fit_states(chamber.load(*paths), columns(pool), subjective)
+        portraits = fit_states(load(paths), columns(pool), subjective)
     require(portraits, paths, "there are no complete test trials to fit")
     across = cohorts(portraits, state_measures, reference)
     if as_json:

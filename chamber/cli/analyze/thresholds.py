@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from chamber.cli import options as opt
-from chamber.cli.analyze.output import FIGURES, Csv, print_prose, print_table, require
+from chamber.cli.analyze.output import FIGURES, Csv, load, print_prose, print_table, require
 from chamber.progress import doing
 
 
@@ -36,7 +36,6 @@ def thresholds(
     """
     from pandas import DataFrame
 
-    import chamber
     from chamber.analysis.frames import groups
     from chamber.analysis.labels import described
     from chamber.analysis.thresholds import groups as drugs
@@ -44,7 +43,7 @@ def thresholds(
     from chamber.analysis.thresholds.table import thresholds
 
     with doing("Analysing"):
-        found = thresholds(chamber.load(*paths))
+        found = thresholds(load(paths))
     require(found.series, paths, "there is no rate-frequency series or current threshold here")
     studies = drugs.studies([found], reference)
     if table in (None, Table.series) and not (as_json or as_csv):

@@ -1,7 +1,7 @@
 """`chamber analyze trials`."""
 
 from chamber.cli import options as opt
-from chamber.cli.analyze.output import FIGURES, Csv, print_table
+from chamber.cli.analyze.output import FIGURES, Csv, load, print_table
 from chamber.cli.console import say
 
 _SHOWN = {
@@ -27,11 +27,10 @@ def trials(paths: opt.Paths, as_json: opt.Json = False, as_csv: Csv = False) -> 
 
     Example: chamber analyze trials data/DE15 --csv > DE15.csv
     """
-    import chamber
     from chamber.analysis.prose import figure
     from chamber.analysis.state_task import state_plan
 
-    data = chamber.load(*paths)
+    data = load(paths)
     if as_json or as_csv:
         print_table(data.trials, as_json, as_csv, {})
         return
