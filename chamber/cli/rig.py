@@ -1,18 +1,31 @@
 """`chamber rig`. Commands import inside their functions, so that start-up is quick."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from chamber.cli import console
 from chamber.cli import options as opt
+from chamber.errors import InputError
+
+if TYPE_CHECKING:
+    from chamber.config.rig import RigFile
 
 app = opt.make_app("Find, flash and test the boxes' boards.")
 
 RigPath = Annotated[
     Path, typer.Argument(metavar="RIG", help="The rig file.", callback=opt.yaml_file)
 ]
+
+
+def _with_a_board(path: Path) -> "RigFile":
+    """Refuse a simulated box, or whichever Arduino is plugged in would be taken for it."""
+    from chamber.config.rig import load_rig
+
+    if (file := load_rig(path)).rig.board == "simulated":
+        raise InputError(f"{file.where('board')}: this box is simulated: write uno or mega")
+    return file
 
 
 @app.command("list")
@@ -68,12 +81,11 @@ def flash(
     """
     import asyncio
 
-    from chamber.config.rig import load_rig
     from chamber.hardware.arduino import flash as flashing
     from chamber.rig.apparatus import ports_of
     from chamber.rig.state import forget
 
-    file = load_rig(rig)
+    file = _with_a_board(rig)
     box = file.rig
     ports = ports_of(box.model_copy(update={"port": port or box.port}))
     board = asyncio.run(flashing.choose_board(ports, box, port, rename))
@@ -106,8 +118,6 @@ def test(
     Example: chamber rig test box1.yaml
     """
     from chamber.cli.dialogue import ask, converse
-    from chamber.config.rig import load_rig
-    from chamber.errors import InputError
     from chamber.rig import calibration, selftest
     from chamber.rig.loopback import loopback as time_the_board
     from chamber.rig.operator import Operator
@@ -115,7 +125,7 @@ def test(
 
     if calibrate and loopback:
         raise InputError("give --calibrate or --loopback, not both")
-    file, operator = load_rig(rig), Operator(console.say, ask)
+    file, operator = _with_a_board(rig), Operator(console.say, ask)
     if protocol:
         from chamber.study.prepare import with_directions
 

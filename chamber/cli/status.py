@@ -23,7 +23,7 @@ def status(
     """
     from chamber.study.status import statuses
 
-    found = statuses(data, subjects or [])
+    found = statuses(data, [opt.subject_id(text, "ID") for text in subjects or ()])
     if as_json:
         print(json.dumps([asdict(status) for status in found], indent=1))
         return

@@ -63,10 +63,18 @@ def test_a_subject_is_named_by_its_id_or_its_file_whichever_the_command_wants(tm
     (tmp_path / "R1").mkdir()
     words = "simulate", "screening", "--subject", "R1", "--rig", "box1", "--for", "5s"
     assert command(*words, cwd=tmp_path).returncode == 0
+    assert "screening" in command("status", "R1.yaml", cwd=tmp_path).stdout
     [session] = tmp_path.glob("data/R1/0*")
     amend = "amend", session, "--why", "wrong rat", "--subject"
     assert command(*amend, "missing.yaml", cwd=tmp_path).returncode == 2
     assert "amended: subject R2 (" in command(*amend, "other.yaml", cwd=tmp_path).stdout
+
+
+@pytest.mark.parametrize("action", ["flash", "test"])
+def test_no_board_is_searched_for_a_simulated_box(tmp_path, action):
+    text = f"name: box1\nboard: simulated\nsearch: {tmp_path / '*.port'}\n"
+    done = command("rig", action, write(tmp_path / "box1.yaml", text))
+    assert done.returncode == 2 and "box1.yaml:2: board: this box is simulated" in done.stderr
 
 
 def test_a_unit_outside_quotes_is_explained(tmp_path):
