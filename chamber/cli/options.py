@@ -52,6 +52,20 @@ def yaml_file(path: Path) -> Path:
     return path
 
 
+def _protocol(name: str | None) -> str | None:
+    """Refuse a name that is shipped and also a file here: the user's edits would be ignored."""
+    if not name or (file := yaml_file(Path(name))) == Path(name):
+        return name
+    from chamber.protocol.loader import shipped
+
+    if name.lower() in shipped():
+        raise InputError(
+            f"{name}: this could be your {file} or the shipped protocol. "
+            f"Write {file}, or rename that file to use the shipped one"
+        )
+    return str(file)
+
+
 def file_option(text: str) -> Any:
     return typer.Option(metavar="FILE", help=text, callback=yaml_file)
 
@@ -67,13 +81,14 @@ def subject_id(text: str, where: str = "--subject") -> str:
     return str(option(Name, text, where))
 
 
-_PROTOCOL = "A protocol file, or a name from `chamber protocols`."
-Protocol = Annotated[
-    str, typer.Argument(metavar="PROTOCOL", help=_PROTOCOL, autocompletion=protocols)
-]
-OptionalProtocol = Annotated[
-    str | None, typer.Argument(metavar="PROTOCOL", help=_PROTOCOL, autocompletion=protocols)
-]
+_PROTOCOL = typer.Argument(
+    metavar="PROTOCOL",
+    help="A protocol file, or a name from `chamber protocols`.",
+    autocompletion=protocols,
+    callback=_protocol,
+)
+Protocol = Annotated[str, _PROTOCOL]
+OptionalProtocol = Annotated[str | None, _PROTOCOL]
 Subject = Annotated[Path | None, file_option("The subject file. By default, a demo rat.")]
 Rig = Annotated[Path | None, file_option("The rig file.")]
 Rat = Annotated[

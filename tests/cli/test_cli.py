@@ -83,11 +83,19 @@ def test_a_unit_outside_quotes_is_explained(tmp_path):
     assert not (tmp_path / "data").exists()
 
 
-@pytest.mark.parametrize(("typed", "meant"), [("own", "own.yaml"), ("five", "five-choice")])
+@pytest.mark.parametrize(("typed", "meant"), [("ow", "own.yaml"), ("five", "five-choice")])
 def test_the_start_of_a_protocols_name_brings_the_whole(tmp_path, typed, meant):
     (tmp_path / "own.yaml").touch()
     said = command("check", typed, cwd=tmp_path).stderr
     assert meant in said and "triads" not in said
+
+
+def test_an_edited_copy_is_never_passed_over_for_the_shipped_protocol(tmp_path):
+    for name in "drl", "mine":
+        assert command("new", "protocol", name, "--from", "screening", cwd=tmp_path).returncode == 0
+    done = command("check", "drl", cwd=tmp_path)
+    assert done.returncode == 2 and "Write drl.yaml" in done.stderr
+    assert command("check", "mine", cwd=tmp_path).stdout.startswith("mine: Every press")
 
 
 def test_chambers_python_gets_its_words_and_gives_its_status(tmp_path):
