@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import chamber
 from chamber.cli.layout import fitted
 from chamber.cli.main import app
-from tests.support import SUBJECT, command, write
+from tests.support import SUBJECT, command, process, write
 
 
 def leaves(group):
@@ -100,9 +100,9 @@ def test_an_edited_copy_is_never_passed_over_for_the_shipped_protocol(tmp_path):
 
 def test_chambers_python_gets_its_words_and_gives_its_status(tmp_path):
     script = "import sys, chamber; print(sys.argv[1:], chamber.__version__); sys.exit(3)"
-    done = command("python", write(tmp_path / "mine.py", script), "--help", "a b")
+    done = process("python", write(tmp_path / "mine.py", script), "--help", "a b")
     assert (done.returncode, done.stdout) == (3, f"['--help', 'a b'] {chamber.__version__}\n")
-    assert command("python", "-c", "print(6 * 7)").stdout == "42\n"
+    assert process("python", "-c", "print(6 * 7)").stdout == "42\n"
 
 
 WORD = st.text("abc019._", min_size=1, max_size=20)
