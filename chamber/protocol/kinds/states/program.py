@@ -19,9 +19,11 @@ from chamber.protocol.kinds.states.quantities import LARGEST, Kind
 from chamber.protocol.kinds.states.ranges import Range
 from chamber.protocol.kinds.states.written import WrittenRule
 from chamber.stimulation import Train
+from chamber.units import HOUR
 
 MAX_PRESENT_RULES = 8
 MAX_PULSES = 4
+MAX_WAIT_US = 72 * HOUR
 
 
 @dataclass(frozen=True)
