@@ -14,6 +14,8 @@ from chamber.protocol.loader import SHIPPED, shipped
 from chamber.study.prepare import load_inputs
 from chamber.units import SECOND
 
+GOAL = 30_000
+"""Times real time."""
 BOXES, ROOM_S, BUSIEST = 32, 90, "two-step"
 
 
@@ -31,7 +33,9 @@ def _speeds(folder: Path) -> Iterator[tuple[str, ...]]:
     for name in shipped():
         if "task: states" in (SHIPPED / f"{name}.yaml").read_text(encoding="utf-8"):
             spent_s, length_s, rows = min(_session(name, folder / f"{name}{n}") for n in range(5))
-            yield name, f"{length_s / 60:.0f}", f"{rows:,}", f"{length_s / spent_s:,.0f}"
+            speed = length_s / spent_s
+            goal = f"{GOAL:,}: {'met' if speed >= GOAL else 'missed'}"
+            yield name, f"{length_s / 60:.0f}", f"{rows:,}", f"{speed:,.0f}", goal
 
 
 def _room(folder: Path) -> str:
@@ -46,6 +50,6 @@ def _room(folder: Path) -> str:
 
 
 def run(folder: Path) -> None:
-    headings = "", "minutes", "rows", "times real time"
+    headings = "", "minutes", "rows", "times real time", "goal"
     show(headings, _speeds(folder), "State tasks, log included: processor time, best of five")
     say(f"{BOXES} simulated boxes of {BUSIEST} for {ROOM_S} s, with start-up: {_room(folder)}")
