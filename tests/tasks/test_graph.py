@@ -34,6 +34,24 @@ def test_a_progressive_ratio_with_no_timeout(tmp_path, task):
     assert_agrees(task, ran)
 
 
+def test_a_second_reward_from_a_state_of_its_own_comes_at_once_and_counts(tmp_path):
+    """The manual's way to give two doses under a cap. Five rewards are two pairs and a half."""
+    text = """\
+task: states
+inputs: [bar]
+outputs: [pump, valve]
+doses: {pump: reward, valve: reward}
+states:
+  working: {when: [{input: bar, pulse: {pump: 100 ms}, go: second}]}
+  second: {when: [{after: 0 s, pulse: {valve: 50 ms}, go: working}]}
+stop: {after: 1 min, rewards: 5}
+"""
+    ran = walk(tmp_path, str(write(tmp_path / "own.yaml", text)), presses(9, 2))
+    assert ran.times("reward", "pump") == [0.1, 2.1, 4.1]
+    assert ran.times("reward", "valve") == [0.1, 2.1]
+    assert ran.rows[-1].detail == "reason=complete"
+
+
 def test_a_loop_that_only_since_trial_paces_is_not_endless(tmp_path):
     states = {
         "begin": {"trial": [], "when": [{"after": "0 s", "go": "lit"}]},

@@ -165,6 +165,8 @@ def test_a_cap_cannot_count_two_rewards_from_one_rule(tmp_path, pulse):
     assert plan(tmp_path, one_state(rule)).pulses
     (problem,) = problems(tmp_path, one_state(rule, before="stop: {rewards: 4}"))
     assert problem.startswith("9: this rule gives more than one reward")
+    assert "`when: [{after: 0 s, pulse: {...}, go: a}]`" in problem
+    assert "Each then counts as one reward" in problem
 
 
 def test_nor_can_a_changed_parameter_add_the_second(tmp_path):

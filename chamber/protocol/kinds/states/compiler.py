@@ -81,8 +81,9 @@ class _Compiler:
         if self._plan.is_capped and sum(map(self._deliveries.rewards_in, pulses)) > 1:
             self._report(
                 f"{written.where}: this rule gives more than one reward, and the board would count "
-                "only one towards `stop: {rewards}`: give the next from a state of its own, with "
-                "`after: 0 s`"
+                "only one towards `stop: {rewards}`. Keep one dose here, and go to a new state "
+                f"that gives the next: `when: [{{after: 0 s, pulse: {{...}}, go: {go[:60]}}}]`. "
+                "Each then counts as one reward, so allow for both in the cap"
             )
         with self._reader.part():
             train = self._deliveries.train(written) if written.role else {}
