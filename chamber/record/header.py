@@ -32,6 +32,8 @@ _ONLY_IF_USED = {
     "max_duty_cycle",
     "biphasic",
     "gap_us",
+    "stood",
+    "counted",
 }
 
 

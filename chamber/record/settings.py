@@ -59,6 +59,8 @@ class Settings:
     max_duty_cycle: float | None = None
     biphasic: bool = False
     gap_us: int = 0
+    splits_watches: bool = False
+    """Near a cap, a watch with two trains is sent in two parts. Older sessions sent it whole."""
 
     @property
     def stimulus(self) -> Stimulus:

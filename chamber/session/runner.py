@@ -51,7 +51,9 @@ class SessionRunner:
         compiler = ActionCompiler(settings.channels, needed, settings.ttl, self._limit)
         self._recorder = EventRecorder(self.monitor.write, settings.channels, settings.debounce_us)
         self._recorder.outputs.rewards_left = settings.max_rewards or NEVER
-        self.timeline = Timeline(board, compiler, self._recorder, self._caps.trains_allowed)
+        self.timeline = Timeline(
+            board, compiler, self._recorder, self._caps.trains_allowed, settings.splits_watches
+        )
         self.scheduler = Scheduler(self.timeline)
         self._tasks: list[Task] = []
         self._box = Box(self.scheduler, header.seed)

@@ -178,6 +178,7 @@ def draft(
         max_duty_cycle=ceiling.highest_duty_cycle,
         biphasic=ceiling.biphasic,
         gap_us=ceiling.gap_us,
+        splits_watches=True,
     )
     if subject.max_frequency_hz and ceiling.rig_kind in (None, ceiling.kind):
         settings = replace(settings, max_frequency_hz=subject.max_frequency_hz)

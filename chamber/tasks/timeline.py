@@ -23,8 +23,10 @@ class Timeline:
         compiler: ActionCompiler,
         recorder: EventRecorder,
         trains_allowed: Callable[[int], int],
+        splits_watches: bool,
     ) -> None:
         self.board, self.compiler, self.recorder = board, compiler, recorder
+        self.splits_watches = splits_watches
         self.now_us = -LEAD_US
         self.paused_us = 0
         self.late = 0
@@ -74,7 +76,9 @@ class Timeline:
         """Whether the caps are sure to allow these, beside those on the board."""
         if not trains:
             return True
-        return self._trains_allowed(self.now_us) >= sum(self.trains_ahead.values()) + trains
+        ahead = sum(self.trains_ahead.values())
+        needed = ahead + trains if ahead or self.splits_watches else 1
+        return self._trains_allowed(self.now_us) >= needed
 
     def would_hold_back(self, trains: int, is_node: bool) -> bool:
         behind = self._held and is_node and self._holds_a_node()

@@ -60,7 +60,8 @@ class Watches:
             arcs.append(compiler.arc(rule, effect, self._node_id + 1))
             rule_trains |= effect.train is not None
         opening = compiler.compile(watch.opening)
-        if opening.effect.train and rule_trains and timeline.would_hold_back(2, is_node=True):
+        may_split = opening.effect.train and rule_trains and timeline.splits_watches
+        if may_split and timeline.would_hold_back(2, is_node=True):
             self._add_in_two_parts(watch)
             return
         compiled.append(opening)

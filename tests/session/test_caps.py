@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from chamber.errors import InputError
 from chamber.protocol.loader import SHIPPED
+from chamber.record.folder import Recording
 from chamber.replay.compare import replay
 from chamber.sim.paw import Paw
 from chamber.study.contribution import read_outcome
@@ -158,6 +159,17 @@ def test_a_watch_goes_on_if_the_train_of_its_opening_did_not_reach_the_cap(tmp_p
     assert ran.times("late") == [1.007]
     assert ran.times("train") == [1, 2.007]
     assert ran.times("met", rule=0) == [2.007]
+
+
+def test_an_older_session_that_sent_such_a_watch_whole_replays(tmp_path):
+    """Its header lacks the key, and its log has no `missed` row for the rules."""
+    body = "rule = after(300_000).then(stimulate(train))\n"
+    body += "await box.watch(rule, start_us=1_000_000, opening=(stimulate(train),))\n"
+    ran = run(tmp_path, body, train=ONE_PULSE, subject=rat_with(tmp_path, "max_trains_a_minute: 1"))
+    header, log = ran.folder / "session.json", ran.folder / "events.tsv"
+    write(header, header.read_text().replace(', "splits_watches": true', ""))
+    write(log, "".join(row for row in log.read_text().splitlines(True) if "missed" not in row))
+    assert replay(Recording(ran.folder), trust=True).same
 
 
 def test_a_stuck_lever_pauses_triads_after_three_whole_trials(tmp_path):

@@ -210,6 +210,7 @@ def test_an_electrical_session_stores_the_keys_and_the_digest_that_it_always_did
     assert part["plan"]["leading"]["reward"] == old["plan"]["leading"]["reward"]
     assert part["standing"]["trial_list"] == old["standing"]["trial_list"]
     assert not any(word in text for word in ("power", "energy", "duty", "biphasic"))
+    assert '"stood"' not in header_for(tmp_path, "five-choice").text()
 
 
 @settings(derandomize=True, deadline=None, max_examples=100)
