@@ -27,10 +27,12 @@ _UNDATED: dict[str, dict[str, None]] = {"svg": {"Date": None}, "pdf": {"Creation
 
 
 class _Panel(Axes):
-    """`Rulers` draws the ticks, so none need be made here for these two to change."""
+    """`Rulers` draws the ticks. A new `Axes` makes some, in three quarters of its time, only to set
+    them up through these two methods."""
 
     def grid(self, *args: Any, **kwargs: Any) -> None:
-        pass
+        for axis in self.xaxis, self.yaxis:
+            axis.majorTicks, axis.minorTicks = [], []
 
     def tick_params(self, *args: Any, **kwargs: Any) -> None:
         pass
