@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from pandas import factorize
 
 Column = NDArray[Any]
 Floats = NDArray[np.float64]
@@ -11,7 +12,7 @@ Floats = NDArray[np.float64]
 
 def numbered(values: Floats) -> Column:
     """Return each value's rank among the distinct values."""
-    return np.unique(values, return_inverse=True)[1]
+    return factorize(values, sort=True, use_na_sentinel=False)[0]  # it sorts only the distinct
 
 
 def averages(group: Column, *columns: Column) -> list[Floats]:

@@ -90,6 +90,8 @@ class Search:
         sample, x = likelihood.sample, likelihood.log_payoff
         self._likelihood, self._log_times = likelihood, np.log(sample.duration_s[sample.ended])
         shortest, longest = self._log_times.min(), log(sample.duration_s[sample.entered].max())
+        self._percentiles = np.percentile(self._log_times, [15, 60, 95])
+        self._middle = float(np.median(np.unique(x)))
         self._limits = np.array(
             [
                 [-8, 0, shortest, shortest, -STEEPEST, x.min()],
@@ -117,8 +119,7 @@ class Search:
 
     def _starts(self, before: Attempt | None, kind: int) -> list[Floats]:
         """Return starting values: one state, or those found so far and a new short or long one."""
-        short, usual, long = np.percentile(self._log_times, [15, 60, 95])
-        middle = float(np.median(np.unique(self._likelihood.log_payoff)))
+        (short, usual, long), middle = self._percentiles, self._middle
         if before:
             weight = before.states[:, WEIGHT].max() - 1
             rows = ([weight, 1, mean, mean + 0.1, -3, middle] for mean in (short, long))
