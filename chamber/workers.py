@@ -26,7 +26,7 @@ class Team(Protocol):
 def tune_for_batch() -> None:
     """Set this process up for long work with no deadlines. Call it before the large imports."""
     # By default, the libraries' objects are searched for garbage over and over, and again at exit.
-    gc.set_threshold(200_000, 2)
+    gc.set_threshold(500_000, 2)
     atexit.register(gc.freeze)
     # Once it has freed a block of this size, glibc reuses the memory of smaller ones. Until then it
     # asks the system for each large array anew: see M_MMAP_THRESHOLD in mallopt(3).

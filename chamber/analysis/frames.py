@@ -53,8 +53,8 @@ def groups(table: DataFrame, *names: str) -> Iterator[tuple[dict[str, Any], Data
 
 def records(table: DataFrame) -> list[dict[str, Any]]:
     """Return the rows as JSON has them: a missing value is None."""
-    names, cells = list(table), table.astype(object).where(table.notna() & (table != ""), None)
-    return [dict(zip(map(str, names), row, strict=True)) for row in cells.to_numpy().tolist()]
+    names, rows = [*map(str, table)], table.to_numpy(object, copy=True, na_value=None).tolist()
+    return [{n: None if v == "" else v for n, v in zip(names, row, strict=True)} for row in rows]
 
 
 def _quoted(text: str) -> str:

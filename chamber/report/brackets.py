@@ -45,7 +45,7 @@ def _blocks(context: Context) -> Iterator[Block]:
         if len(sessions) > 1:
             style.whole_numbers(axes, "Session with triads", len(sessions))
             caption += " Lines join the sessions' medians."
-        figure.key += ((k.capitalize(), style.points(n)) for n, k in enumerate(_KINDS))
+        figure.key += style.key(map(str.capitalize, _KINDS), style.points)
         yield Plot(f"brackets {subject.name}", figure, caption, subject.origins)
     headings = ("condition", "kind", "trials", "median", "lower quartile", "upper quartile")
     yield Grid("Time allocation in bracket trials", headings, rows)

@@ -5,7 +5,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 from matplotlib.axes import Axes
+from pandas import DataFrame
 
+from chamber.analysis.arrays import Floats
 from chamber.analysis.concurrent import text
 from chamber.analysis.concurrent.adjustment import Cycles
 from chamber.analysis.concurrent.groups import Member
@@ -35,6 +37,12 @@ T = TypeVar("T")
 def latest(items: Sequence[T], most: int) -> tuple[Sequence[T], str]:
     """Return the last items, and words for the caption if some were left out."""
     return items[-most:], f" (the last {most} of {len(items)})" if len(items) > most else ""
+
+
+def minutes_on_levers(stays: DataFrame) -> list[Floats]:
+    """Return, for each lever, the time spent on it before each stay and after the last."""
+    lengths_s, levers = arrays(stays, "duration_s", "lever")
+    return [np.r_[0, np.cumsum(lengths_s * (levers == lever))] / 60 for lever in LEVERS]
 
 
 def _look(kind: str, lever: str) -> dict[str, Any]:
@@ -172,7 +180,7 @@ def _adjustments(found: Matching, timelines: dict[int, Timeline]) -> Plot:
         axes.plot(near - zero, np.interp(near, [began, done], shift.log10_levels))
         axes.axhline(shift.log10_levels[0] + shift.log10_reward_shift, color="k", lw=0.5, ls="--")
         axes.set(xlabel="Visit cycles from the change", ylabel="log10 stay, left / right")
-        axes.set_title(style.short(change.session[:16], 16))
+        axes.set_title(style.short(change.session[:16]))
     caption = (
         "The length of each transition, and its gain, with 95 % intervals: a gain above 1 is an "
         f"overadjustment. Then the visit cycles round each transition{which}, with the fitted "
@@ -186,14 +194,13 @@ def _reversions(found: Matching, timelines: dict[int, Timeline]) -> Plot:
     figure, panels = sheet(found.name, len(shown), 3, 1.8)
     for axes, reversion in zip(panels, shown, strict=True):
         stays = timelines[reversion.session_row].stays
-        lengths_s, levers = arrays(stays[stays["start_s"] < WINDOW_S], "duration_s", "lever")
-        y, x = (np.r_[0, np.cumsum(lengths_s * (levers == lever))] / 60 for lever in LEVERS)
+        y, x = minutes_on_levers(stays[stays["start_s"] < WINDOW_S])
         for vi_s, dashes in (reversion.old_vi_s, ":"), (reversion.vi_s, "--"):
             right, left = (x[-1] + y[-1]) * np.array(vi_s) / sum(vi_s)
             axes.plot([0, right], [0, left], dashes, color=style.GREY, lw=0.7)
         axes.plot(x, y)
         axes.set(xlabel="On the right (min)", ylabel="On the left (min)")
-        axes.set_title(f"{style.short(reversion.session[:16], 16)}: {reversion.share:.2f}")
+        axes.set_title(f"{style.short(reversion.session[:16])}: {reversion.share:.2f}")
     caption = (
         f"The opening of the sessions after a change{which}, each with its reversion. A rat that "
         "reverts runs along the dotted line of the old schedules, and not the dashed line of the "

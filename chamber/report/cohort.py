@@ -41,14 +41,13 @@ def _blocks(name: str, cohort: Cohort) -> Iterator[Block]:
     yield from of_cohort(cohort)
 
 
-def across_rats(
+def keep_for_cohort(
     context: Context, what: str, results: Sequence[R], measures: Callable[[R], Measured]
-) -> Iterable[ReportSection]:
+) -> None:
     """Keep one subject's values. Their section is made when every subject has been read."""
     for result in results:
         labels = {name: result.labels.get(name) for name in APART}
         context.values.append(RatValues(what, labels, [*measures(result)]))
-    return ()
 
 
 def gather_cohorts(values: Sequence[RatValues], options: Options) -> list[tuple[str, Cohort]]:

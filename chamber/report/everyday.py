@@ -17,7 +17,7 @@ from chamber.analysis.everyday import Responding, median
 from chamber.analysis.frames import records
 from chamber.analysis.prose import Grid
 from chamber.report import style
-from chamber.report.cohort import across_rats
+from chamber.report.cohort import keep_for_cohort
 from chamber.report.parts import Block, Context, Plot, ReportSection, ReportSubject
 from chamber.report.sheet import sheet
 
@@ -240,5 +240,5 @@ def everyday(context: Context) -> Iterator[ReportSection]:
     for subject in context.subjects:
         days = _days(context.data, subject)
         used = {(day.labels["protocol"], name) for day in days for name in day.found.responses_s}
-        yield from across_rats(context, TITLE, days, partial(_measures, sorted(used)))
+        keep_for_cohort(context, TITLE, days, partial(_measures, sorted(used)))
         yield ReportSection(f"{TITLE}: {subject.name}", _blocks(subject, days))

@@ -127,7 +127,8 @@ def _by_channel(data: Dataset) -> Iterator[tuple[object, ...]]:
             yield session["subject"], session["session"], *key, count
 
 
-def _health(context: Context, data: Dataset) -> Iterator[Block]:
+def _health(context: Context) -> Iterator[Block]:
+    data = context.data
     table = _measures(data)
     totals = [f"{label.lower()}: {n}" for name, label in COUNTS.items() if (n := table[name].sum())]
     yield f"In all, {'; '.join(totals)}." if totals else "The logs show no trouble."
@@ -181,4 +182,4 @@ def overview(context: Context) -> Iterator[ReportSection]:
 
 
 def health(context: Context) -> Iterator[ReportSection]:
-    yield ReportSection("Health", _health(context, context.data))
+    yield ReportSection("Health", _health(context))

@@ -26,13 +26,13 @@ def _font(size: float, bold: bool) -> FontProperties:
 
 
 @cache
+def _measured(text: str, bold: bool) -> float:
+    return text_to_path.get_text_width_height_descent(f"|{text}|", _font(1, bold), False)[0]
+
+
 def _advance(letter: str, bold: bool) -> float:
     """A letter's width at size 1. It is taken between two others, so that a space counts too."""
-    between, without = (
-        text_to_path.get_text_width_height_descent(text, _font(1, bold), False)[0]
-        for text in (f"|{letter}|", "||")
-    )
-    return between - without
+    return _measured(letter, bold) - _measured("", bold)
 
 
 @cache

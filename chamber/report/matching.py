@@ -22,8 +22,8 @@ from chamber.analysis.concurrent.stays import Timeline
 from chamber.analysis.frames import arrays
 from chamber.events import LEVERS
 from chamber.report import style
-from chamber.report.changes import changes_in, latest
-from chamber.report.cohort import across_rats
+from chamber.report.changes import changes_in, latest, minutes_on_levers
+from chamber.report.cohort import keep_for_cohort
 from chamber.report.parts import Block, Context, Plot, ReportSection
 from chamber.report.sheet import sheet
 
@@ -63,10 +63,7 @@ def _survivors(found: Matching, members: list[Member]) -> Iterator[Plot]:
 
 def _cum_cum(axes: Axes, timeline: Timeline) -> None:
     stays = timeline.stays
-    y, x = (
-        np.r_[0, np.cumsum(stays["duration_s"] * (stays["lever"] == lever))] / 60
-        for lever in LEVERS
-    )
+    y, x = minutes_on_levers(stays)
     for span in timeline.spans:
         first, last = stays["start_s"].searchsorted([span.start_s, span.end_s])
         paid = [len(timeline.rewards_in(span, lever)) for lever in LEVERS]
@@ -89,7 +86,7 @@ def _cum_cums(found: Matching, members: list[Member]) -> Plot:
     figure, panels = sheet(found.name, len(shown), 4, 1.7)
     for axes, member in zip(panels, shown, strict=True):
         _cum_cum(axes, member.timeline)
-        axes.set_title(style.short(member.session[:16], 16))
+        axes.set_title(style.short(member.session[:16]))
     caption = (
         f"Cumulative time on one lever against that on the other{which}. A rat that matches runs "
         "parallel to the dashed line, whose slope is the ratio of the scheduled rates, or of the "
@@ -126,7 +123,7 @@ def _incomes(found: Matching) -> Iterator[Plot]:
     sums.set(xlim=(0, 1.08 * x.max()), ylim=(0, 1.08 * y.max()), title="Equation 2")
     ratios.set_title("Equation 1")
     own.set_title("Each lever")
-    figure.key += ((f"Leaving the {lever}", style.points(n)) for n, lever in enumerate(LEVERS))
+    figure.key += style.key((f"Leaving the {lever}" for lever in LEVERS), style.points)
     caption = (
         "Leaving rates against obtained incomes, with a point for each part of a session that had "
         "one pair of schedules. The dashed line is matching, and green lines are fits: a dotted "
@@ -167,7 +164,7 @@ def _blocks(found: Matching, members: list[Member]) -> Iterator[Block]:
 def matching(context: Context) -> Iterator[ReportSection]:
     groups = two_lever_groups(context.data)
     results = [(found, own) for labels, own in groups if (found := matching_of(labels, own))]
-    yield from across_rats(context, "Matching", [found for found, _ in results], matching_measures)
+    keep_for_cohort(context, "Matching", [found for found, _ in results], matching_measures)
     for found, members in results:
         members = [member for member in members if len(member.timeline.stays)]
         yield ReportSection(f"Matching: {found.name}", _blocks(found, members))

@@ -28,10 +28,8 @@ def _surface(axes: Any, fit: Fit, condition: MountainCondition) -> None:
     """Matplotlib's axes in three dimensions have no log scale, so logarithms are drawn."""
     assert condition.mountain
     (hz, s), cells = _mesh(fit, 22), cell_means(condition)
-    axes.plot_surface(
-        *(np.log10(s), np.log10(hz), height(condition.mountain, hz, s)),
-        **{"cmap": "viridis", "vmin": 0, "vmax": 1, "alpha": 0.8, "lw": 0.15, "edgecolor": "w"},
-    )
+    look = {"cmap": "viridis", "vmin": 0, "vmax": 1, "alpha": 0.8, "lw": 0.15, "edgecolor": "w"}
+    axes.plot_surface(np.log10(s), np.log10(hz), height(condition.mountain, hz, s), **look)
     places = np.log10([cells["price_s"], cells["frequency_hz"]])
     axes.plot(*places, cells["mean"], "o", color="k", mec="w", mew=0.3, ms=2.8, zorder=9)
     for axis, values, label in ((axes.xaxis, s, style.PRICE), (axes.yaxis, hz, style.FREQUENCY)):

@@ -24,7 +24,7 @@ from chamber.report.sheet import Sheet
 
 @dataclass(frozen=True)
 class Plot:
-    """A figure from `sheet`. The page numbers it, marks it if simulated, and saves it."""
+    """The page numbers it, marks it if simulated, and saves it."""
 
     name: str
     """Used in the name of its file."""

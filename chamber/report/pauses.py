@@ -11,7 +11,7 @@ from chamber.analysis.pauses.encounters import CHANGES, Encounters, encounters
 from chamber.analysis.pauses.measures import encounter_measures, pause_measures
 from chamber.analysis.pauses.priming import Comparison, Pauses, pauses
 from chamber.report import style
-from chamber.report.cohort import across_rats
+from chamber.report.cohort import keep_for_cohort
 from chamber.report.parts import Block, Context, Plot, ReportSection, choose_drawn
 from chamber.report.sheet import Sheet, sheet
 
@@ -183,9 +183,9 @@ def _encounters(found: Encounters, drawn: bool) -> Iterator[Block]:
 
 def pauses_and_encounters(context: Context) -> Iterator[ReportSection]:
     of_pauses, of_encounters = pauses(context.data), encounters(context.data)
-    yield from across_rats(context, "Pauses", of_pauses, pause_measures)
+    keep_for_cohort(context, "Pauses", of_pauses, pause_measures)
     for primed, drawn in choose_drawn(of_pauses):
         yield ReportSection(f"Pauses: {primed.name}", _pauses(primed, drawn))
-    yield from across_rats(context, "Encounters", of_encounters, encounter_measures)
+    keep_for_cohort(context, "Encounters", of_encounters, encounter_measures)
     for found, drawn in choose_drawn(of_encounters):
         yield ReportSection(f"Encounters: {found.name}", _encounters(found, drawn))

@@ -7,6 +7,7 @@ from chamber.errors import InputError
 from chamber.files import replacing
 from chamber.report import style
 from chamber.report.sheet import sheet
+from chamber.units import counted
 
 USUAL_POWER = 0.8
 _ENDINGS = {".svg": b"<!-- chamber power -->\n", ".pdf": b"% chamber power\n"}
@@ -38,8 +39,7 @@ def save_plot(
             axes.axhline(USUAL_POWER, color=style.GREY, ls="--", lw=0.6)
             axes.set(title=f"Shift in {measure}", xlabel=rats_label, xticks=rats, ylim=style.SHARE)
         panels[0].set_ylabel("Power")
-        names = (f"{count} session{'s' * (count > 1)}" for count in by_sessions)
-        figure.key += ((name, style.look(number)) for number, name in enumerate(names))
+        figure.key += style.key(counted(count, "session") for count in by_sessions)
         (content,) = figure.saved(["simulated"], [out.suffix.lower()[1:]]).values()
     with replacing(out) as partial:
         partial.write_bytes(content + _ENDINGS[out.suffix.lower()])

@@ -138,8 +138,8 @@ def uses_named_channels(recording: Recording) -> bool:
     return bool(state_plan(recording)) or any(named & plan.needed_channels for plan in plans)
 
 
-def _blocks(context: Context, data: Dataset) -> Iterator[Block]:
-    sessions = data.sessions
+def _blocks(context: Context) -> Iterator[Block]:
+    data, sessions = context.data, context.data.sessions
     for subject in context.subjects:
         pressed = subject.sessions.index[subject.sessions["presses"] > 0]
         for row in [row for row in pressed if not uses_named_channels(data.recordings[row])][-1:]:
@@ -158,4 +158,4 @@ def _blocks(context: Context, data: Dataset) -> Iterator[Block]:
 
 
 def raster(context: Context) -> Iterator[ReportSection]:
-    yield ReportSection("Holds and rewards", _blocks(context, context.data))
+    yield ReportSection("Holds and rewards", _blocks(context))

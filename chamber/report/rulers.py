@@ -71,6 +71,7 @@ class Rulers:
     """
 
     def __init__(self, axes: Axes, numbered: bool) -> None:
+        """Unless it is `numbered`, the y axis has ticks with no labels."""
         self.axes, self._numbered, self._is_flat = axes, numbered, axes.name != "3d"
         self._x = _ticks(axes.xaxis, axes.get_xlim()) if self._is_flat else []
         self._y = _ticks(axes.yaxis, axes.get_ylim()) if self._is_flat else []

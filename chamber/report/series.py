@@ -27,21 +27,23 @@ def _training(subject: ReportSubject) -> Iterator[Block]:
     for axes, (labels, own) in zip(panels, sweeps, strict=True):
         by_price = own["price_s"].nunique() > 1 and labels["sweep"] != "frequency"
         along, label = ("price_s", style.PRICE) if by_price else ("frequency_hz", style.FREQUENCY)
+        title = f"{(labels['sweep'] or 'other').capitalize()} sweep"
         sessions = [rows for _, rows in groups(own, "session_row", *STRENGTHS)][-LATEST:]
         drawn = pd.concat(sessions)
         differing = [name for name in (*STRENGTHS, "drug") if drawn[name].nunique() > 1]
         for number, session in enumerate(sessions):
             cells = means(session, "time_allocation", along)
             first = session.iloc[0]
-            look = style.look(number) | {"color": style.shade(-1 - number, len(sessions))}
+            colour = style.shade(-1 - number, len(sessions))
+            look = style.look(len(figure.key)) | {"color": colour, "lw": 0.8}
             name = f"Session {style.short(first['session'].split('_')[0].lstrip('0'), 12)}"
             for column in differing:
                 if (value := first[column]) and pd.notna(value):
                     name += f", {style.short(described({column: value}), 20)}"
-            draw_means(axes, cells, along, lw=0.8, label=name, **look)
+            draw_means(axes, cells, along, **look)
+            figure.key.append((f"{title}: {name}" if len(sweeps) > 1 else name, look))
         style.log_axis(axes, "x", label, drawn[along])
-        axes.set(title=f"{(labels['sweep'] or 'other').capitalize()} sweep", ylim=style.SHARE)
-        axes.legend(loc="best", fontsize=6)
+        axes.set(title=title, ylim=style.SHARE)
     panels[0].set_ylabel(style.ALLOCATION)
     caption = f"Time allocation in the latest sessions, up to {LATEST}: means and standard errors."
     yield Plot(f"training {subject.name}", figure, caption, subject.origins)

@@ -54,13 +54,13 @@ class Sheet(Figure):
         self._lines: list[tuple[Floats, dict[str, Any]]] = []
 
     def add_panel(self, **how: Any) -> Axes:
-        """Its size is only a guess, by which its ticks are chosen."""
+        """Add the next panel. For now its width is a guess, by which its ticks are chosen."""
         how = how if "projection" in how else how | {"axes_class": _Panel}
         axes: Axes = self.add_axes((0, 0, 1 / self._columns - 45 / self._width, 1), **how)
         return axes
 
     def _heading(self, origins: Collection[str | None]) -> float:
-        """Like the next two, it lays out downwards from 0, and returns where it ends.
+        """Like `_panels` and `_key`, it lays out downwards, and returns where it ends.
 
         A figure of simulated data is stamped, since it may be used away from the page.
         """
@@ -126,7 +126,7 @@ class Sheet(Figure):
         return top - _KEY_ROW * rows - _GAP / 2
 
     def saved(self, origins: Collection[str | None], forms: Iterable[str]) -> dict[str, bytes]:
-        """Finish the figure, whose data have these origins. Return its file in each form."""
+        """Finish the figure, just once. Its data have these origins. Return it in each form."""
         end, boxes = self._panels(self._heading(origins))
         size = np.array([self._width, height := -self._key(end)])
         self.set_size_inches(*size / INCH)

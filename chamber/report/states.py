@@ -9,7 +9,7 @@ from chamber.analysis.states.fit import gather, portray
 from chamber.analysis.states.measures import state_measures
 from chamber.analysis.states.portrait import PLURALS, Portrait
 from chamber.report import style
-from chamber.report.cohort import across_rats
+from chamber.report.cohort import keep_for_cohort
 from chamber.report.parts import Block, Context, Plot, ReportSection, choose_drawn
 from chamber.report.sheet import Sheet, sheet
 
@@ -148,7 +148,7 @@ def states(context: Context) -> Iterator[ReportSection]:
     """Yield a section for each fit that found a mountain."""
     drawn = [fit for fit, wanted in choose_drawn(context.session_fits) if wanted]
     fits = [(own.fit, portray(own)) for own in gather(context.data, context.session_fits)]
-    yield from across_rats(context, "Hidden states", [own for _, own in fits], state_measures)
+    keep_for_cohort(context, "Hidden states", [own for _, own in fits], state_measures)
     for fit, portrait in fits:
         job = _blocks(portrait, any(fit is other for other in drawn))
         yield ReportSection(f"Hidden states: {fit.name}", job)

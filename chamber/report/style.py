@@ -1,7 +1,7 @@
 """How every figure looks. Figures must be made and saved inside `styled`."""
 
 import warnings
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from os.path import commonprefix
 from typing import Any, Literal
@@ -35,8 +35,6 @@ _SETTINGS: dict[Any, Any] = {
     "ytick.labelsize": 7,
     "lines.linewidth": 1.1,
     "lines.markersize": 3.2,
-    "legend.fontsize": 7,
-    "legend.frameon": False,
     "svg.fonttype": "none",
     "svg.hashsalt": "chamber",
     "pdf.fonttype": 42,
@@ -60,6 +58,13 @@ def look(number: int) -> dict[str, Any]:
 def points(number: int) -> dict[str, Any]:
     """The same with no line."""
     return look(number) | {"ls": ""}
+
+
+def key(
+    names: Iterable[str], looks: Callable[[int], dict[str, Any]] = look
+) -> list[tuple[str, dict[str, Any]]]:
+    """Return the entries of a figure's key, for series that are numbered from 0."""
+    return [(name, looks(number)) for number, name in enumerate(names)]
 
 
 def shade(number: int, count: int) -> Any:
@@ -92,8 +97,8 @@ def patch(colour: str) -> dict[str, Any]:
 def error_bars(
     axes: Axes, x: ArrayLike, y: ArrayLike, low: ArrayLike, high: ArrayLike, **look: Any
 ) -> None:
-    """Plot points with a bar each, in a third of the time of `errorbar`. A bar has the width `lw`,
-    and is left out if an end is NaN."""
+    """Plot points with a bar each, more quickly than `errorbar`. A bar has the width `lw`, and
+    is left out if an end is NaN."""
     (line,) = axes.plot(x, y, **look)
     upright(axes, x, low, high, color=line.get_color(), lw=line.get_linewidth(), zorder=1.9)
 

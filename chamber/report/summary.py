@@ -25,6 +25,7 @@ from chamber.report.health import COUNTS
 from chamber.report.parts import Block, Finding, ReportSection
 from chamber.report.shifts import MOST_TOLD, group_plot
 from chamber.report.subjects import SubjectPart
+from chamber.units import counted
 
 _MEASURES = {"log10_fhm": "Fhm", "log10_pe": "Pe"}
 
@@ -49,10 +50,6 @@ class Findings:
         found = [each.complaint() for each in self.stored if each.damage and not each.excluded]
         warned = (warning for part in self.parts for warning in part.warned)
         return found + [str(warning) for warning in warned if isinstance(warning, DamageWarning)]
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 def _change(name: str, test: TTest) -> str:
@@ -113,7 +110,7 @@ def _of_latest(sessions: DataFrame) -> Iterator[Finding]:
     latest = sessions.groupby(["subject", "origin"], sort=False).tail(1).head(MOST_TOLD)
     for last in latest.to_dict("records"):
         name = described({key: last[key] for key in ("subject", "origin")})
-        words = [_count(last["presses"], "response"), _count(last["rewards"], "reward")]
+        words = [counted(last["presses"], "response"), counted(last["rewards"], "reward")]
         words += [f"breakpoint {last['breakpoint']:g}"] * isfinite(last["breakpoint"])
         yield Finding(
             f"{name}, latest session ({last['protocol']}, {last['started'][:10]}): "
@@ -132,10 +129,10 @@ def _exclusions(findings: Findings) -> Iterator[Block]:
     for (reason, drug), count in reasons.items():
         counts[f"left out of the mountain for {reason}{f' ({drug})' * bool(drug)}"] = count
     if listed := [f"{count} {words}" for words, count in counts.items() if count]:
-        total = f"Of {_count(len(stored), 'session')}" if stored else "Sessions"
+        total = f"Of {counted(len(stored), 'session')}" if stored else "Sessions"
         yield Caution(f"{total}: {'; '.join(listed)}. See below.")
     elif stored:
-        yield f"{_count(len(stored), 'session')}: none is excluded, amended or damaged."
+        yield f"{counted(len(stored), 'session')}: none is excluded, amended or damaged."
 
 
 def _health(sessions: DataFrame) -> Block:
@@ -146,7 +143,7 @@ def _health(sessions: DataFrame) -> Block:
     for label, had in troubles.items():
         if rats := [*sessions["subject"][had].unique()]:
             names = ", ".join(rats) if len(rats) <= MOST_TOLD else f"{len(rats)} subjects"
-            listed.append(f"{label} in {_count(int(had.sum()), 'session')} ({names})")
+            listed.append(f"{label} in {counted(int(had.sum()), 'session')} ({names})")
     if listed:
         return Caution(f"Health: {'; '.join(listed)}.")
     return "Health: the logs show no fault, alarm, pause or lost dose."

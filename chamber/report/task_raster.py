@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from chamber.analysis.dataset import Dataset
 from chamber.analysis.frames import groups
 from chamber.analysis.state_task import state_plan, visits
 from chamber.events import EDGES, Row, edge_input
@@ -99,7 +98,8 @@ def _figure(lines: Lines, duration_s: float, title: str) -> Sheet:
     return figure
 
 
-def _blocks(context: Context, data: Dataset) -> Iterator[Block]:
+def _blocks(context: Context) -> Iterator[Block]:
+    data = context.data
     for subject in context.subjects:
         for labels, sessions in groups(subject.sessions, "protocol"):
             for row in [n for n in sessions.index if uses_named_channels(data.recordings[n])][-1:]:
@@ -116,4 +116,4 @@ def _blocks(context: Context, data: Dataset) -> Iterator[Block]:
 
 
 def task_raster(context: Context) -> Iterator[ReportSection]:
-    yield ReportSection("States and channels", _blocks(context, context.data))
+    yield ReportSection("States and channels", _blocks(context))

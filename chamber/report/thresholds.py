@@ -70,7 +70,7 @@ def _trend(figure: Sheet, axes: Axes, series: DataFrame, column: str, label: str
     axes.set_title("All sessions" if len(known) else "No series has a threshold")
     if len(drugs) > 1:
         names = (described(labels) or "no drug" for labels, _ in drugs)
-        figure.key += ((name, style.points(number)) for number, name in enumerate(names))
+        figure.key += style.key(names, style.points)
 
 
 def of_subjects(data: Dataset, found: Thresholds, has_runs: bool) -> Iterator[Block]:
@@ -111,10 +111,6 @@ def _panels(study: DrugStudy, title: str) -> tuple[Sheet, dict[str, Axes]]:
     return figure, dict(zip(study.measures, panels, strict=True))
 
 
-def _key(figure: Sheet, names: list[str]) -> None:
-    figure.key += ((name, style.look(number)) for number, name in enumerate(names))
-
-
 def _draw_time(study: DrugStudy) -> Sheet:
     figure, panels = _panels(study, "time course")
     along = "minutes" if study.tests["minutes"].notna().all() else "test"
@@ -130,7 +126,7 @@ def _draw_time(study: DrugStudy) -> Sheet:
             _means(axes, places, [mean.interval for *_, mean in points], look)
         axes.set_xlabel("Minutes since the injection" if along == "minutes" else "Test series")
         axes.set_xlim(left=0)
-    _key(figure, study.treatments)
+    figure.key += style.key(study.treatments)
     return figure
 
 
@@ -160,7 +156,8 @@ def _draw_mcr(study: DrugStudy) -> Sheet:
         _means(axes, [*map(float, values)], [found[value].interval for value in values], look)
     style.log_axis(axes, "x", _axis(study.tests["swept"].iloc[0]), trials[along].dropna())
     axes.set_ylabel("Rewards, %MCR")
-    _key(figure, [*study.treatments, *["baseline"] * bool((trials["part"] == "baseline").any())])
+    baseline = ["baseline"] * bool((trials["part"] == "baseline").any())
+    figure.key += style.key([*study.treatments, *baseline])
     return figure
 
 

@@ -66,7 +66,7 @@ def test_the_report_keeps_currents_apart_in_brackets_and_names_them_in_sweeps(tm
         ("300 uA", 1),
     ]
     (plot,) = next(series(context)).blocks
-    names = plot.figure.axes[0].get_legend_handles_labels()[1]
+    names = [name for name, _ in plot.figure.key]
     assert names == ["Session 3, 400 uA", "Session 4, 300 uA"]
 
 

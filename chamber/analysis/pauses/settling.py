@@ -8,7 +8,7 @@ from math import log
 from typing import Literal
 
 import numpy as np
-from scipy.special import digamma, gammaln, logsumexp, polygamma
+from scipy.special import digamma, gammaln, logsumexp, zeta
 
 from chamber.analysis.arrays import Column, Floats
 
@@ -46,11 +46,11 @@ def sums(cells: Column, rewards: Column, pauses_s: Floats, size: tuple[int, int]
 
 
 def _shape(spread: Floats) -> Floats:
-    """Solves ln k - digamma(k) = spread, by Minka's iteration."""
+    """Solves ln k - digamma(k) = spread, by Minka's iteration. zeta(2, k) is the trigamma."""
     spread = np.maximum(spread, LEAST_SPREAD)
     k: Floats = (3 - spread + np.sqrt((spread - 3) ** 2 + 24 * spread)) / (12 * spread)
     for _ in range(3):
-        k = 1 / (1 / k + (np.log(k) - digamma(k) - spread) / (k - k**2 * polygamma(1, k)))
+        k = 1 / (1 / k + (np.log(k) - digamma(k) - spread) / (k - k**2 * zeta(2, k)))
     return k
 
 

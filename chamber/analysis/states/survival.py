@@ -22,8 +22,8 @@ def fitted(activity: Activity, sample: Sample, rows: Column, time_s: Floats) -> 
     counts, log_payoff = averages(level, sample.log_payoff[rows])
     gives_up = giving_up(activity.chances, log_payoff)
     surviving = gives_up + (1 - gives_up) * activity.mixture.survivor(log_payoff, time_s[:, None])
-    gone = np.zeros((len(time_s) + 1, len(counts)))
-    np.add.at(gone, (time_s.searchsorted(sample.duration_s[rows], "right"), level), 1)
+    places = time_s.searchsorted(sample.duration_s[rows], "right") * len(counts) + level
+    gone = np.bincount(places, minlength=(len(time_s) + 1) * len(counts)).reshape(-1, len(counts))
     at_risk = (counts - gone.cumsum(0))[:-2]
     kept = surviving[1:] / np.maximum(surviving[:-1], 1e-200)
     steps = (kept * at_risk).sum(1) / np.maximum(at_risk.sum(1), 1)
