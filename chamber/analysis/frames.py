@@ -53,7 +53,7 @@ def groups(table: DataFrame, *names: str) -> Iterator[tuple[dict[str, Any], Data
 
 def records(table: DataFrame) -> list[dict[str, Any]]:
     """Return the rows as JSON has them: a missing value is None."""
-    names, rows = [*map(str, table)], table.to_numpy(object, copy=True, na_value=None).tolist()
+    names, rows = [*map(str, table)], table.to_numpy(object, copy=True, na_value="").tolist()
     return [{n: None if v == "" else v for n, v in zip(names, row, strict=True)} for row in rows]
 
 

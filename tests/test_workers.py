@@ -1,0 +1,35 @@
+"""Sharing jobs between this process and its helpers."""
+
+import os
+import time
+from functools import partial
+
+import pytest
+
+from chamber.errors import Fault
+from chamber.workers import team
+
+
+@pytest.fixture(autouse=True)
+def two_cores(monkeypatch):
+    monkeypatch.setattr("os.cpu_count", lambda: 2)
+
+
+def test_each_job_is_done_once_here_or_by_the_helper_and_results_keep_their_order(tmp_path):
+    paths = [tmp_path / str(number) for number in range(6)]
+
+    def here(place):
+        while not any(tmp_path.iterdir()):  # the helper must have begun
+            time.sleep(0.01)
+        paths[place].mkdir()
+        return place
+
+    with team(2) as run:
+        done = run([partial(os.mkdir, path) for path in paths], here)
+    assert all(path.exists() for path in paths) and None in done
+    assert all(result in (place, None) for place, result in enumerate(done))
+
+
+def test_a_helper_that_dies_is_a_fault_with_a_plain_message():
+    with pytest.raises(Fault, match="helping process was killed"), team(2) as run:
+        run([partial(os._exit, 1)] * 3, lambda place: time.sleep(0.1))
