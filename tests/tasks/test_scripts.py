@@ -2,6 +2,7 @@
 
 import pytest
 
+from chamber.study.prepare import load_inputs
 from tests.support import SUBJECT, header_for, write
 from tests.tasks.scripts import run
 
@@ -161,3 +162,17 @@ def test_asyncio_in_a_task_is_a_clear_error(tmp_path, use):
     assert ran.result.failed and not ran.all("train")
     assert "await only what the box gives you" in ran.result.ending.error
     assert "own.py" in ran.result.ending.error
+
+
+def test_a_setting_of_no_is_false_as_in_every_other_key(tmp_path):
+    write(tmp_path / "own.py", "async def task(box, **settings): pass\n")
+    settings = "{shock: no, cue: Yes, tone: false, house: off, wait: 2 ms}"
+    text = f"task: python\nscript: own.py\nsettings: {settings}\n"
+    (plan,) = load_inputs(str(write(tmp_path / "own.yaml", text)), None, None).plans
+    assert plan.settings == {
+        "shock": False,
+        "cue": True,
+        "tone": False,
+        "house": "off",
+        "wait": 2000,
+    }

@@ -33,6 +33,8 @@ SHIPPED = Path(str(files("chamber_protocols")))
 
 _READS = ("pressed", "released", "held", "down")
 _DRIVES = ("light", "pulse")
+_TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
+"""`on` and `off` stay text, because `light` takes them."""
 
 
 @dataclass(frozen=True)
@@ -111,7 +113,7 @@ def _typed(value: Any) -> Any:
     if isinstance(value, list):
         return [_typed(item) for item in value]
     if not isinstance(value, str) or not re.match(r"-?\.?\d", value):
-        return {"true": True, "false": False}.get(str(value).lower(), value)
+        return _TRUTHS.get(str(value).lower(), value)
     for convert in (
         int,
         float,
