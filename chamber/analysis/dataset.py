@@ -35,7 +35,7 @@ from chamber.record.archive import damage_message
 from chamber.record.columns import Columns, Texts
 from chamber.record.encounters import Table
 from chamber.record.folder import Recording
-from chamber.units import SECOND
+from chamber.units import SECOND, counted
 
 _TRIAL_TIMES = ("start_s", "end_s", "clock_s", "first_pause_s", "paused_s")
 _ENCOUNTERS = {
@@ -133,6 +133,10 @@ class Dataset:
                     )
         if recordings and not self.recordings:
             raise InputError(f"{recordings[0].folder}: no session here can be used")
+
+    def __repr__(self) -> str:
+        tables = "sessions, trials, encounters, activities, stays, visits, events"
+        return f"<Dataset of {counted(len(self.recordings), 'session')}, with the tables {tables}>"
 
     def _add(self, recording: Recording, rows: SessionRows) -> None:
         if not rows.trials["has_holds"].all():

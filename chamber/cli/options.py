@@ -53,17 +53,11 @@ def yaml_file(path: Path) -> Path:
 
 
 def _protocol(name: str | None) -> str | None:
-    """Refuse a name that is shipped and also a file here: the user's edits would be ignored."""
-    if not name or (file := yaml_file(Path(name))) == Path(name):
+    if not name or yaml_file(Path(name)) == Path(name):
         return name
-    from chamber.protocol.loader import shipped
+    from chamber.protocol.loader import with_suffix
 
-    if name.lower() in shipped():
-        raise InputError(
-            f"{name}: this could be your {file} or the shipped protocol. "
-            f"Write {file}, or rename that file to use the shipped one"
-        )
-    return str(file)
+    return with_suffix(name)
 
 
 def file_option(text: str) -> Any:

@@ -179,10 +179,16 @@ def _locate(root: Node, path: Sequence[str | int]) -> tuple[Node, str]:
     return node, ".".join(keys)
 
 
-def _keys_beside(schema: Mapping[str, Any], present: set[str]) -> list[str]:
-    """Return the keys of whichever section best fits a mapping that has these valid ones."""
-    sections = [s.get("properties", {}) for s in (schema, *schema.get("$defs", {}).values())]
-    return [key for section in sections if present <= set(section) for key in section]
+def _keys_beside(schema: Mapping[str, Any], under: object, present: set[str]) -> list[str]:
+    """Return the keys of the sections that fit a mapping, which has these valid ones and stands
+    `under` that key."""
+    sections = {
+        n: s.get("properties", {}) for n, s in {"": schema, **schema.get("$defs", {})}.items()
+    }
+    fitting = {name: keys for name, keys in sections.items() if present <= set(keys)}
+    uses = str([keys.get(under) for keys in sections.values()])
+    best = [keys for name, keys in fitting.items() if f"/{name}'" in uses] or fitting.values()
+    return [key for keys in best for key in keys]
 
 
 def _cause(error: ErrorDetails) -> str:
@@ -215,9 +221,8 @@ def _explain(adapter: TypeAdapter[Any], root: Node, errors: list[ErrorDetails]) 
         section, _ = _locate(root, parent)
         assert isinstance(section, Map)
         valid = {name for name in section if (*parent, name) not in unknown}
-        choices = [
-            c for c in dict.fromkeys(_keys_beside(schema, valid)) if c not in valid and c != key
-        ]
+        beside = _keys_beside(schema, parent[-1] if parent else None, valid)
+        choices = [c for c in dict.fromkeys(beside) if c not in valid and c != key]
         meant.add((*parent, closest(str(key), choices)))
         hint = suggest(str(key), choices if valid or closest(str(key), choices) else [])
         yield f"{section.where_is(str(key))}: {key} is not a known key" + (

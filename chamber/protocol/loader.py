@@ -1,5 +1,6 @@
 """From a protocol's name and its parameters to a checked study."""
 
+import os
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -58,6 +59,9 @@ def shipped() -> list[str]:
     return sorted(path.stem for path in SHIPPED.glob("*.yaml"))
 
 
+_OTHER_FILES = {"id": "subject", "board": "rig", "boxes": "day", "model": "rat"}
+
+
 def locate(name: str, beside: Path = Path(), where: str = "") -> tuple[Path, str]:
     """The file, and what to call it in messages."""
     path = beside / name[:4000]
@@ -70,6 +74,19 @@ def locate(name: str, beside: Path = Path(), where: str = "") -> tuple[Path, str
     begun = [each for each in local + shipped() if each.lower().startswith(name.lower())]
     hint = suggest(name, begun or (shipped() + local if closest(name, local) else shipped()))
     raise InputError(f"{where}{name[:200]}: there is no such file or shipped protocol: {hint}")
+
+
+def with_suffix(name: str, beside: Path = Path(), where: str = "") -> str:
+    """Add .yaml if that names a file. Refuse a name that is also shipped, since the user's edits
+    would be ignored."""
+    if os.path.isfile(beside / name) or not os.path.isfile(beside / (file := f"{name}.yaml")):  # noqa: PTH113
+        return name
+    if name.lower() in shipped():
+        raise InputError(
+            f"{where}{name}: this could be your {file} or the shipped protocol. "
+            f"Write {file}, or rename that file to use the shipped one"
+        )
+    return file
 
 
 def _filled(tree: Map, parameters: Parameters) -> Map:
@@ -88,6 +105,9 @@ def _phase(path: Path, tree: Map, found: list[str], subject: SubjectFile, values
     if not isinstance(task, Text) or task.lower() not in KINDS:
         cause = f"task: '{task[:60]}' is not known" if isinstance(task, Text) else "task is missing"
         hint = suggest(task if isinstance(task, Text) else "", KINDS)
+        for key, kind_of_file in _OTHER_FILES.items() if task is None else ():
+            if key in tree:
+                hint = f"this looks like a {kind_of_file} file, which goes after --{kind_of_file}"
         raise InputError(*found, f"{filled.where_is('task')}: {cause}: {hint}")
     kind = KINDS[task.lower()][0]
     if kind is StatesProtocol:

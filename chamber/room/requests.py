@@ -9,7 +9,7 @@ from chamber.config.day import Day, Turn, load_day
 from chamber.config.document import List, Map
 from chamber.config.rig import RigFile
 from chamber.errors import InputError
-from chamber.protocol.loader import locate
+from chamber.protocol.loader import locate, with_suffix
 from chamber.record.archive import Archive
 from chamber.record.header import Header, login_name
 from chamber.study import resume
@@ -111,12 +111,13 @@ def _request(
     beside: Path, box: Map, tree: Map, turn: Turn, assignments: Sequence[str]
 ) -> SessionRequest:
     rig, subject = _file(beside, box, "rig"), _file(beside, tree, "subject")
-    locate(turn.protocol, beside, f"{tree.where_is('protocol')}: protocol: ")
+    where = f"{tree.where_is('protocol')}: protocol: "
+    locate(protocol := with_suffix(turn.protocol, beside, where), beside, where)
     values = tree["set"] if isinstance(tree.get("set"), Map) else Map()
     assert isinstance(values, Map)
 
     def load() -> Inputs:
-        inputs = load_inputs(turn.protocol, subject, rig, assignments, beside, values)
+        inputs = load_inputs(protocol, subject, rig, assignments, beside, values)
         return replace(inputs, drug=turn.drug)
 
     return SessionRequest(load(), turn.for_us, turn.weight_g, turn.note, load=load)

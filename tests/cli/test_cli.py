@@ -96,6 +96,19 @@ def test_an_edited_copy_is_never_passed_over_for_the_shipped_protocol(tmp_path):
     done = command("check", "drl", cwd=tmp_path)
     assert done.returncode == 2 and "Write drl.yaml" in done.stderr
     assert command("check", "mine", cwd=tmp_path).stdout.startswith("mine: Every press")
+    write(tmp_path / "box.yaml", "name: box\nboard: simulated")
+    write(tmp_path / "R1.yaml", "id: R1")
+    write(tmp_path / "day.yaml", "boxes: [{rig: box.yaml, subject: R1.yaml, protocol: drl}]")
+    done = command("run", "--day", "day.yaml", cwd=tmp_path)
+    assert done.returncode == 2 and "day.yaml:1: protocol: drl: this could be your" in done.stderr
+    assert "looks like a subject file" in command("check", "R1", cwd=tmp_path).stderr
+
+
+def test_an_unknown_key_is_answered_with_the_keys_of_its_own_section(tmp_path):
+    task = "task: states\nstop: {after: 1 min, trials: 3}\nstates: {wait: {after: 1 s, go: wait}}"
+    write(tmp_path / "task.yaml", task)
+    said = command("check", "task", cwd=tmp_path).stderr
+    assert "task.yaml:2: trials is not a known key: choose from rewards\n" in said
 
 
 def test_chambers_python_gets_its_words_and_gives_its_status(tmp_path):

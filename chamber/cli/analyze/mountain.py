@@ -8,6 +8,7 @@ import typer
 
 from chamber.cli import options as opt
 from chamber.cli.analyze.output import print_json, print_prose
+from chamber.cli.console import say
 from chamber.progress import doing
 
 if TYPE_CHECKING:
@@ -129,6 +130,8 @@ def mountain(
         return
     for fit in study.fits:
         print_prose(fit.name, [*text.estimates(fit, resamples), text.shifts(fit)])
+    if len({fit.labels.get("drug") for fit in study.fits}) > 1 and not options.by:
+        say("\nEach drug label has a fit of its own. For the shifts between them, add --by drug.")
     if study.groups or study.risks:
         print_prose("Across rats" if study.groups else "Risk", text.across_rats(study))
     if study.left_out:
