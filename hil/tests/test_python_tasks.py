@@ -6,7 +6,7 @@ import pytest
 
 from chamber.units import MS
 from hil.tests.support import edges, emulate, rig_file
-from tests.support import S, paw, write
+from tests.support import SUBJECT, S, paw, write
 
 PINS = (
     "pins: {lever_left: 2, extend_left: 4, house: 6, pulse: 9, shunt: 10, sync: A1, ttl: A2,\n"
@@ -36,7 +36,7 @@ ONE_AFTER_ANOTHER = """
 """
 
 
-def run(folder, body, for_s, meddle=None):
+def run(folder, body, for_s, meddle=None, **choices):
     write(
         folder / "own.py",
         "from dataclasses import replace\nfrom chamber.protocol.rewards import Feed, delivery\n"
@@ -48,7 +48,7 @@ def run(folder, body, for_s, meddle=None):
         "train: {duration: 20 ms, pulse: 100 us, frequency: 100 Hz}\n",
     )
     rig = rig_file(folder, "uno", PINS)
-    return emulate(folder, str(protocol), paw((0.1, 19)), for_s, meddle, rig=rig)
+    return emulate(folder, str(protocol), paw((0.1, 19)), for_s, meddle, rig=rig, **choices)
 
 
 def test_the_fullest_task_fits_an_uno_beside_the_operators_controls(tmp_path):
@@ -60,6 +60,20 @@ def test_the_fullest_task_fits_an_uno_beside_the_operators_controls(tmp_path):
     assert ran.all("resume") and ran.times("train", role="manual")
     assert not ran.all("fault") and ran.rows[-1].values["reason"] == "complete"
     assert len(ran.all("feeder")) == len(edges(ran.pins, "feeder")) == 10
+
+
+def test_a_watch_whose_opening_gives_the_last_train_gives_no_other(tmp_path):
+    """The lever is down, so the rule would be met long before the computer could halt the board."""
+    body = """
+    rule = held("left", 25_000).then(stimulate(train))
+    for start_us in (500_000, 1_000_000):
+        await box.watch(rule, start_us=start_us, opening=(stimulate(train),))
+"""
+    subject = write(tmp_path / "rat.yaml", f"{SUBJECT}max_trains_a_minute: 3\n")
+    ran = run(tmp_path, body, 2, subject=subject)
+    assert ran.times("train") == [0.5, 0.525, 1]
+    assert len(edges(ran.pins, "pulse")) == 3 * 2
+    assert ran.all("pause", cause="train_rate_cap") and not ran.all("fault")
 
 
 def test_a_feeder_rests_for_its_gap_between_doses(tmp_path):
