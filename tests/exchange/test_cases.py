@@ -187,8 +187,14 @@ def test_zeros_and_order(tmp_path, values, keys, presses_s, warning):
     assert [warning in text for text in session.warnings] == [True] * bool(warning)
 
 
+def test_events_after_a_placeholder_and_a_press_at_time_0_are_not_taken_for_old_ones(tmp_path):
+    plan = "medpc: {array: B, encoding: time, tick: 1 s}\nevents: {B: lever_down left}"
+    with pytest.raises(InputError, match=r":\d+: an array begins with 2 zeros.*`zeros: padding`"):
+        bring(tmp_path, med_pc(B="0 0 200 300"), plan)
+
+
 def test_an_array_that_begins_with_its_padding_has_no_events(tmp_path):
-    plan = "medpc: {array: [B, C], encoding: time, tick: 1 s}\n"
+    plan = "medpc: {array: [B, C], encoding: time, zeros: padding, tick: 1 s}\n"
     plan += "events: {B: lever_down left, C: reward}"
     (session,) = bring(tmp_path, med_pc(B="0 0 0 200 300", C="400"), plan).sessions
     assert (times(session, "lever_down"), times(session, "reward")) == ([], [400])

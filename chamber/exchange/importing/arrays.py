@@ -55,12 +55,15 @@ def _used(filled: list[bool], values: list[_Value], layout: MedPc, warn: Warn) -
         return places
     if layout.zeros == "events":
         return [*range(places[-1] + 1)]
-    if places[0] > 1:  # one zero may be a placeholder, but more are the padding of an empty array
-        warn(
-            f"an array begins with {places[0]} zeros ({values[0].where}), so the {len(places)} "
-            "values after them are left out as an earlier session's: if they are events, put "
-            f"`skip: {layout.skip + places[0]}` or `zeros: gaps` in the map"
-        )
+    if places[0] > 1:  # placeholders and events at time 0, or the padding of an empty array
+        begins = f"{values[0].where}: an array begins with {places[0]} zeros"
+        later = f"the {len(places)} values after them"
+        if "zeros" not in layout.model_fields_set:
+            raise InputError(
+                f"{begins}: if {later} are events, put `zeros: gaps` or `zeros: events` in the "
+                "map; if they are an earlier session's, put `zeros: padding`"
+            )
+        warn(f"{begins}, so {later} are left out as an earlier session's")
         return []
     if places[0] and layout.has_array_codes:
         warn(
