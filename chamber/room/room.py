@@ -123,20 +123,31 @@ class Room:
         }
 
     async def _locate(self) -> None:
-        """Ask every port once. Separate searches by each box would block each other."""
+        """Ask each port at most once. Separate searches by each box would block each other.
+
+        Opening a port resets its Arduino, so the ports that the rig files name come first. The
+        others are asked only for a box that is still missing.
+        """
         rigs = [live.request.rig_file.rig for live in self.sessions.values()]
         ours = [rig for rig in rigs if rig.board in CHIPS]
         others = [rig.port for rig in rigs if rig.board == "firmata"]
         others += [rig.stimulator.own_port for rig in rigs]
         taken = {device_of(port) for port in others if port}
-        searches = [ports_of(rig) for rig in ours]
-        names = {device_of(name): name for ports in searches for name in ports.candidates()}
+        found: set[str] = set()
 
-        asking = (look(searches[0], names[real]) for real in names.keys() - taken)
-        for seen in await asyncio.gather(*asking):
-            for rig in ours:
-                if seen.info and not objection(seen.info, rig.name, rig.chip):
-                    self._ports.note(seen.port, rig.name)
+        async def ask(ports: list[str]) -> None:
+            names = {device_of(port): port for port in ports}
+            asking = [look(ports_of(ours[0]), names[real]) for real in names.keys() - taken]
+            taken.update(names)
+            for seen in await asyncio.gather(*asking):
+                for rig in ours:
+                    if seen.info and seen.info.name == rig.name:
+                        found.add(rig.name)
+                        if not objection(seen.info, rig.name, rig.chip):
+                            self._ports.note(seen.port, rig.name)
+
+        await ask([rig.port for rig in ours if rig.port])
+        await ask([p for rig in ours if rig.name not in found for p in ports_of(rig).candidates()])
 
 
 def _in_same_box(last: SessionRequest, request: SessionRequest) -> SessionRequest:

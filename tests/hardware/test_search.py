@@ -1,4 +1,4 @@
-"""Which ports the search for a lost board opens. Nothing here is a real port."""
+"""Which ports the search for a board opens. Nothing here is a real port."""
 
 import asyncio
 from contextlib import suppress
@@ -10,8 +10,12 @@ from chamber.config.rig import Rig
 from chamber.errors import Fault
 from chamber.hardware import ports
 from chamber.hardware.arduino import connection
+from chamber.hardware.arduino.connection import packaged_build
 from chamber.hardware.arduino.driver import Arduino
+from chamber.hardware.arduino.flash import Sighting
 from chamber.hardware.arduino.setup import Setup
+from tests.room.days import day_of, room_of
+from tests.support import write
 
 UNO, MEGA, CLONE = (0x2341, 0x43), (0x2341, 0x42), (0x1A86, 0x7523)
 
@@ -76,3 +80,43 @@ OURS, OUR_CLONE = usb("a", "box1", UNO, "111", "1-1"), usb("a", "box1", CLONE, N
 )
 def test_the_search_for_a_lost_board_resets_no_other_arduino(monkeypatch, before, later, opened):
     assert opened_in_search(monkeypatch, before, *later) == opened
+
+
+@pytest.mark.parametrize(
+    ("boards", "build", "opened"),
+    [
+        (["box1", "box2", None], None, "ab"),
+        (["box2", "box1", None], None, "ab"),
+        (["box1", "box2", None], "old", "ab"),
+        (["box1", None, "box2"], None, "abc"),
+    ],
+    ids=["as named", "swapped", "old firmware", "moved"],
+)
+def test_the_first_search_opens_other_ports_only_for_a_missing_board(
+    tmp_path, monkeypatch, boards, build, opened
+):
+    plugged, asked = dict(zip("abc", boards, strict=True)), set()
+
+    async def greet(_, port):
+        asked.add(port)
+        if not plugged[port]:
+            raise Fault("does not answer")
+        info = SimpleNamespace(name=plugged[port], chip=1, build=build or packaged_build())
+        closer = SimpleNamespace(close=lambda: asyncio.sleep(0))
+        return SimpleNamespace(name=port, info=info, port=closer)
+
+    async def look(ports, port):
+        with suppress(Fault):
+            return Sighting(port, (await greet(ports, port)).info)
+        return Sighting(port)
+
+    monkeypatch.setattr(ports, "arduino_ports", lambda: [*plugged])
+    monkeypatch.setattr(connection, "greet", greet)
+    monkeypatch.setattr("chamber.room.room.look", look)
+    day = day_of(tmp_path, "screening", "screening")
+    for name, port in ("box1", "a"), ("box2", "b"):
+        write(tmp_path / f"{name}.yaml", f"name: {name}\nboard: uno\nport: {port}\n")
+    with room_of(day) as room:
+        problems = asyncio.run(room.check())
+    assert asked == set(opened)
+    assert ["rig flash" in text for text in problems.values()] == [True, True] * bool(build)

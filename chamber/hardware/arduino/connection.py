@@ -183,4 +183,6 @@ async def find(
             return connection
         await connection.port.close()
         tried.append(f"{candidate} {wrong}")
+        if connection.info.name == name:
+            break  # it is found, but not fit to run
     raise Fault(f"{name}: no board found: " + ("; ".join(tried) or "no Arduino is plugged in"))
