@@ -122,6 +122,7 @@ def test(
     from chamber.rig.loopback import loopback as time_the_board
     from chamber.rig.operator import Operator
     from chamber.rig.state import state_path
+    from chamber.study.wiring import undriven
 
     if calibrate and loopback:
         raise InputError("give --calibrate or --loopback, not both")
@@ -130,6 +131,9 @@ def test(
         from chamber.study.prepare import with_directions
 
         file = with_directions(file, protocol)
+    cause = f"{protocol} does not use this" if protocol else "no --protocol was given"
+    if not loopback and (floating := [*undriven(cause, file.rig.channels, file)]):
+        raise InputError(*floating)
     if calibrate:
         kind, stimulus = file.rig.stimulator.model_dump()["kind"], file.rig.stimulator.stimulus
         if measured := converse(calibration.calibrate(file, operator)):

@@ -83,8 +83,8 @@ class _Guide:
     def _note(self, name: str, passed: bool, detail: str = "") -> None:
         self._test.checks.append(RigCheck.of(name, passed, detail=detail))
 
-    def _skip(self, name: str, why: str = "") -> None:
-        self._test.checks.append(RigCheck(name=name, result="skipped", detail=why))
+    def _skip(self, name: str) -> None:
+        self._test.checks.append(RigCheck(name=name, result="skipped"))
 
     async def _see(self, name: str, effect: Effect, question: str) -> None:
         await self._manual.do(effect)
@@ -243,10 +243,6 @@ class _Guide:
         for name in self._channels.more_inputs:
             await self._press(name)
         doses = await self._doses()
-        for name, wire in wiring.items():
-            if not wire.direction:
-                why = "its direction is not known: add `is` to the rig file, or give --protocol"
-                self._skip(name, why)
         for line in ("sync", "ttl"):
             if line in wiring:
                 asking = self._operator.agrees(f"Are pulses arriving on the {line} line?")

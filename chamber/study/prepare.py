@@ -77,7 +77,7 @@ def load_inputs(
     if rig_file:
         found = [
             *board_misfits(inputs.plans, inputs.channels, rig_file),
-            *undriven(inputs.study.name, inputs.channels, rig_file),
+            *undriven(f"{inputs.study.name} does not use this", inputs.channels, rig_file),
             *stimulator_misfits(inputs.plans, inputs.study.name, rig_file),
         ]
         if found:

@@ -132,7 +132,7 @@ def check_plans(plans: Sequence[Plan], channels: Channels, where: str) -> None:
         raise InputError(*(p if re.match(r".+?:\d+: ", p) else f"{where}: {p}" for p in found))
 
 
-def undriven(name: str, channels: Channels, file: RigFile) -> Iterator[str]:
+def undriven(cause: str, channels: Channels, file: RigFile) -> Iterator[str]:
     """No level is safe for a pin of unknown direction. If it is driven, a switch can short it. If
     it is pulled up or left floating, a pump or a shocker can come on."""
     if file.rig.board == "simulated":
@@ -140,7 +140,7 @@ def undriven(name: str, channels: Channels, file: RigFile) -> Iterator[str]:
     for channel, wire in file.rig.fitted(channels).wiring.items():
         if not wire.direction:
             yield (
-                f"{file.where_pin(channel)}: {name} does not use this, so the board cannot know "
+                f"{file.where_pin(channel)}: {cause}, so the board cannot know "
                 "whether to hold it off or to read it: say what it is, as in "
                 f"`{{pin: {wire.pin}, is: output}}` or `{{pin: {wire.pin}, is: input}}`"
             )

@@ -105,7 +105,7 @@ def test_the_command_wires_the_box_weighs_the_rat_and_traces_each_channel(tmp_pa
 
 @pytest.mark.parametrize("word", ["no animal", "y"])
 def test_the_self_test_works_named_channels_and_doses_only_with_no_animal(tmp_path, word):
-    path = rig_with(tmp_path, SIPS_PINS.replace("cue", "spare: 7, cue"))
+    path = rig_with(tmp_path, SIPS_PINS)
     file, pins = with_directions(load_rig(path), sips(tmp_path)), []
 
     def reply(question):
@@ -118,8 +118,8 @@ def test_the_self_test_works_named_channels_and_doses_only_with_no_animal(tmp_pa
         box.listeners.append(lambda *change: pins.append(change))
         checks = asyncio.run(self_test(file, scripted(reply), Cable(box))).checks
     results = {check.name: check.result for check in checks}
-    assert [results[name] for name in ("cue", "active press", "inactive press", "spare")] == [
-        *("passed", "passed", "failed", "skipped")
+    assert [results[name] for name in ("cue", "active press", "inactive press")] == [
+        *("passed", "passed", "failed")
     ]
     given = word == "no animal"
     assert (len(edges(pins, "pump")), results["pump"]) == (given, "passed" if given else "skipped")

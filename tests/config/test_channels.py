@@ -38,6 +38,15 @@ def test_no_session_leaves_a_pin_floating(tmp_path, board):
     assert re.search(r"\.yaml:\d+: pins\.shock: task does not use this.*pin: 7, is: output", found)
 
 
+@pytest.mark.parametrize("option", ["", "--calibrate", "--protocol"])
+def test_nor_does_the_test_of_a_rig(tmp_path, option):
+    words = option.split() + [write(tmp_path / "t.yaml", BARE)] * (option == "--protocol")
+    rig = rig_with(tmp_path, "{shock: 7, cue: 5, active: 2}", "uno\nsearch: no-such-port")
+    done = command("rig", "test", rig, *words)
+    assert done.returncode == 2 and "pins.shock" in done.stderr
+    assert ("pins.cue" in done.stderr) == ("--protocol" not in words)
+
+
 def test_the_protocol_gives_directions(tmp_path):
     pins = "{beam: {pin: 8, is: beam}, Cue: 5, active: 2}"
     inputs = load_inputs(str(write(tmp_path / "t.yaml", BARE)), None, rig_with(tmp_path, pins))
