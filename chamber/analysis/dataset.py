@@ -161,7 +161,11 @@ class Dataset:
 
     @cached_property
     def sessions(self) -> DataFrame:
-        return _with_own(frame(SESSIONS, *self._parts.pop("sessions", ())), self._own["sessions"])
+        table = _with_own(frame(SESSIONS, *self._parts.pop("sessions", ())), self._own["sessions"])
+        for row in state_task.summarised_later(self.recordings):  # or it would count twice
+            own = self.own_columns["sessions"][row]
+            table.loc[row, [n for n in own if own[n].role == "summary"]] = np.nan
+        return table
 
     @cached_property
     def trials(self) -> DataFrame:

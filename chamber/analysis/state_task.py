@@ -47,6 +47,20 @@ def state_plan(recording: Recording) -> States | None:
     return next((plan for plan in recording.header.plans if isinstance(plan, States)), None)
 
 
+def summarised_later(recordings: Sequence[Recording]) -> list[int]:
+    """Return the places of the crashed parts that a later part's summary includes."""
+    earlier = [
+        (each.header.extras.get("turn"), each.header.extras.get("continues", {}).get("session"))
+        for each in recordings
+        if (plan := state_plan(each)) and plan.stood and not each.excluded
+    ]
+    return [
+        place
+        for place, each in enumerate(recordings if earlier else ())
+        if (each.header.extras.get("turn"), each.folder.name) in earlier
+    ]
+
+
 def tally_of(plan: States, rows: Sequence[Row]) -> Tally:
     tally = Tally(plan)
     for row in rows:
@@ -116,6 +130,7 @@ def add_session(table: OwnTable, plan: States, tally: Tally) -> None:
     for name, value in tally.summary().items():
         unit = plan.program.summary[name].expression.kind.unit
         words = f"{plan.summary[name].text}{f', in {unit}' * bool(unit)}"
+        words += ". It includes the parts before the crash." * bool(plan.stood)
         table.add(name, OwnColumn("summary", name, f"The task's summary: {words}"), [value])
     for name, count in tally.counts.items():
         if name not in plan.summary or plan.summary[name].text != name:

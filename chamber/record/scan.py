@@ -18,6 +18,8 @@ from chamber.record.seal import SEAL, has_digest, read_seal
 INDEX = ".index.json"
 WORTH_AN_INDEX = 200
 """So many sessions. The index only saves time: it may be deleted, and is made again."""
+_INDEX_VERSION = 2
+"""Raise this when the same files would give other facts or notes, so that no old ones are used."""
 MOVE = re.compile(r"\d{5}_.*_moved.*\.json")
 
 _NAME = re.compile(r"(\d{5})_(\d{4}-\d\d-\d\d)_(.*?)(?:_(simulated|emulated|imported))?")
@@ -137,7 +139,8 @@ class Scan:
     def _read_index(self) -> dict[str, list[Any]]:
         try:
             index = json.loads((self._root / INDEX).read_bytes())
-            return dict(index["sessions"]) if index["fields"] == list(Facts._fields) else {}
+            is_current = (index["version"], index["fields"]) == (_INDEX_VERSION, [*Facts._fields])
+            return dict(index["sessions"]) if is_current else {}
         except (OSError, ValueError, LookupError, TypeError, RecursionError):
             return {}
 
@@ -145,7 +148,9 @@ class Scan:
         noted = sum(len(found.notes) for found in self.sessions)
         same = noted == self._noted and self._index == self._known
         if len(self._index) >= WORTH_AN_INDEX and not (same or self._thorough):
-            text = json.dumps({"fields": Facts._fields, "sessions": self._index})
+            text = json.dumps(
+                {"version": _INDEX_VERSION, "fields": Facts._fields, "sessions": self._index}
+            )
             with suppress(OSError), replacing(self._root / INDEX, f".{os.getpid()}") as partial:
                 partial.write_text(text, "ascii")
             self._known, self._noted = self._index, noted

@@ -127,7 +127,8 @@ def read_outcome(recording: Recording) -> SessionOutcome:
             added[place].kept = tally.variables
             if outcome.ending == "unfinished" and (whole := whole_tally(recording)):
                 summary = {name: v for name, v in whole.summary().items() if v is not None}
-            if added[place].sessions or (summary and not segments[place].share):
+            is_whole = summary and tally.plan.stood  # an older release began its counts at zero
+            if added[place].sessions or (is_whole and not segments[place].share):
                 added[place].summary = summary
     return outcome
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import re
 import shutil
 import subprocess
 import sys
@@ -345,6 +346,35 @@ def test_a_crash_does_not_change_how_a_criterion_is_met(lab, killed_s, hits, mis
         assert [each["accuracy"] for each in progress.summaries] == [1, hits / 10]
         assert advanced(study.course, progress).phase == phase
         amend_session(lab.sessions[0].folder, "sound", None, excluded=False)
+
+
+def graded_in_parts(lab, *killed_s):
+    """Each part has three hits in its first 5 s."""
+    write(lab.folder / "graded.yaml", GRADED)
+    lab.day("graded.yaml")
+    lab.holds = [(n + 2, n + 2.5) for n in range(3)]
+    lab.chamber(*DAY)
+    for time_s in killed_s:
+        lab.kill_at(lab.sessions[-1], time_s)
+        lab.chamber(*DAY)
+
+
+def test_the_tables_count_each_part_of_a_crashed_state_task_once(lab):
+    graded_in_parts(lab, 20, 20)
+    sessions = chamber.load(lab.folder / "data").sessions
+    assert list(sessions["hit"]) == list(sessions["presses"]) == [3, 3, 3]
+    assert list(sessions["task_presses"].fillna(-1)) == [-1, -1, 9]
+    assert list(sessions["accuracy"].fillna(-1)) == [-1, -1, 1]
+    assert list(chamber.load(lab.sessions[0].folder).sessions["task_presses"]) == [3]
+    assert all(replay(session).same for session in lab.sessions)
+    assert lab.chamber("report", "data", "--out", "report.html")[0] == 0
+
+
+def test_an_older_rest_that_counted_from_zero_is_not_the_whole_summary(lab):
+    graded_in_parts(lab, 70)
+    header = lab.sessions[1].folder / "session.json"
+    write(header, re.sub(r'"(stood|counted)": {.*?}, ', "", header.read_text()))
+    assert read_outcome(Recording(header.parent)).contributions[0].summary is None
 
 
 def test_the_rest_of_a_session_has_the_drug_that_was_logged(lab):

@@ -15,7 +15,7 @@ GOLDEN = ROOT / "tests" / "golden-2"
 NAMES = "amended conditioned-suppression curve-shift emulated five-choice optical-triads"
 
 
-@pytest.mark.parametrize("name", [*NAMES.split(), "self-administration"])
+@pytest.mark.parametrize("name", [*NAMES.split(), "resumed", "self-administration"])
 def test_it_opens_whole_and_replays(name):
     folder = GOLDEN / name
     log = (folder / "events.tsv").read_text("utf-8")

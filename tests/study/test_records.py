@@ -290,6 +290,17 @@ def test_the_index_only_saves_time(lab, monkeypatch):
         assert statuses(lab.data, []) == before
 
 
+def test_the_outcomes_in_an_older_releases_index_are_not_used(lab, monkeypatch):
+    monkeypatch.setattr(scan, "WORTH_AN_INDEX", 1)
+    lab.run("R1")
+    before = statuses(lab.data, [])
+    index = json.loads((lab.data / scan.INDEX).read_text())
+    for _, _, notes in index["sessions"].values():
+        notes["outcome"]["contributions"][0]["sessions"] = 3
+    write(lab.data / scan.INDEX, json.dumps({key: index[key] for key in ("fields", "sessions")}))
+    assert statuses(lab.data, []) == before
+
+
 def test_a_survey_of_format_1_goes_on(tmp_path):
     shutil.copytree(
         ROOT / "tests/golden/triads", tmp_path / "demo/00001_2027-01-04_triads_simulated"
