@@ -17,9 +17,10 @@ from chamber.report.sheet import sheet
 def _panel(axes: Axes, outcome: Outcome) -> None:
     values = outcome.across.values
     rats = dict.fromkeys(rat for own in values.values() for rat in own)
-    for rat, aside in zip(rats, np.linspace(-0.25, 0, len(rats)), strict=True):
-        y = [own.get(rat, np.nan) for own in values.values()]
-        axes.plot(np.arange(len(y)) + aside, y, "o-", color=style.GREY, lw=0.4, ms=2.6, mew=0)
+    # One line draws every rat. It has a gap after each.
+    y = [[*(own.get(rat, np.nan) for own in values.values()), np.nan] for rat in rats]
+    x = np.add.outer(np.linspace(-0.25, 0, len(rats)), np.arange(len(values) + 1))
+    axes.plot(x.ravel(), np.ravel(y), "o-", color=style.GREY, lw=0.4, ms=2.6, mew=0)
     for place, test in enumerate(outcome.across.means.values()):
         low, mean, high = test.interval
         style.error_bars(axes, place + 0.18, mean, low, high, **style.look(place))
