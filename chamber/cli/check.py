@@ -13,7 +13,7 @@ from chamber.protocol.kinds.states.describe import diagram, dose_limits
 from chamber.protocol.kinds.states.most import SessionLimits
 from chamber.protocol.kinds.states.plan import States
 from chamber.protocol.loader import SHIPPED, Phase, shipped
-from chamber.protocol.plan import Plan, time_range
+from chamber.protocol.plan import Plan, time_range, trains_of
 from chamber.stimulation import pulse_words
 from chamber.study.prepare import Inputs
 from chamber.study.segments import LONGEST_WITHOUT_LIMIT_US, NEEDS_A_TIME_LIMIT
@@ -133,4 +133,7 @@ def show_plan(inputs: Inputs) -> None:
     if unused := [name for name in subject_file.subject.parameters if name not in known]:
         names = ", ".join(unused)
         say(f"The subject's parameters that this protocol does not use: {names}", "yellow")
+    if subject_file.subject.example and trains_of(*inputs.plans):
+        where = subject_file.tree.where_is("example")
+        say(f"{where}: no real box runs this until the line `example` is deleted", "yellow")
     say(f"\nOK{f' on {inputs.rig_file.rig.name}' if inputs.rig_file else ''}", "green")

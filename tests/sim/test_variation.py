@@ -11,7 +11,7 @@ from chamber.experiments.pilot import recorded
 from chamber.protocol.starters import write_starter
 from chamber.sim.catalogue import MODELS, load_rat
 from chamber.study.prepare import load_inputs, prepare
-from tests.support import write
+from tests.support import command, write
 
 
 def days(text, tmp_path, visits):
@@ -95,5 +95,6 @@ def test_a_new_subjects_example_values_reach_no_real_animal(tmp_path):
         header("triads", "real")
     assert header("triads", "simulated").settings.current_ua == 400
     assert header("five-choice", "real").origin == "real"
+    assert "no real box runs this" in command("check", "screening", "--subject", path).stdout
     write(path, path.read_text().replace("example: yes", ""))
     assert header("triads", "real").settings.current_ua == 400
