@@ -71,7 +71,11 @@ def rest_of_day(queues: Queues, archive: Archive, at_terminal: bool) -> RestOfDa
             weight_g = request.weight_g or so_far.weight_g
             request = replace(request, so_far=so_far, weight_g=weight_g)
             words = _going_on(archive, request) if so_far.is_unfinished else None
-            lines.append(f"{request.subject_id} in {request.box} {words or 'has finished'}")
+            if words and so_far.is_between_states:  # its last train or dose could come twice
+                words, ending = None, "cannot go on: its log ends between two states"
+            else:
+                ending = "has finished"
+            lines.append(f"{request.subject_id} in {request.box} {words or ending}")
             if words:
                 left.insert(0, request)
         rest += [left] if left else []

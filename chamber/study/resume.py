@@ -50,6 +50,17 @@ class TurnSoFar:
         return outcome_of(self.sessions[-1]).ending == "unfinished"
 
     @property
+    def is_between_states(self) -> bool:
+        """A halt met a lane between two states, and what its rule set was never logged."""
+        lanes: set[str] = set()
+        for row in self.sessions[-1].recording().rows():
+            if row.event == "state":
+                lanes.discard(row.channel)
+            elif row.event == "missed" and "move" in row.values:
+                lanes.add(row.channel)
+        return bool(lanes)
+
+    @property
     def is_recent(self) -> bool:
         last, now = self.sessions[-1], datetime.now().astimezone()
         stopped = moment(last.facts.started) + timedelta(microseconds=outcome_of(last).lasted_us)

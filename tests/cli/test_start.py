@@ -370,6 +370,34 @@ def test_the_tables_count_each_part_of_a_crashed_state_task_once(lab):
     assert lab.chamber("report", "data", "--out", "report.html")[0] == 0
 
 
+THREE_TRAINS = """\
+task: states
+inputs: [lever_left]
+train: {duration: 100 ms, pulse: 100 us, frequency: 50 Hz}
+variables: {n: 0}
+states:
+  ready:
+    when:
+      - {input: lever_left, if: n < 3, stimulate: yes, set: {n: n + 1}, go: ready}
+      - {after: 0 s, if: n >= 3, go: end}
+stop: {after: 300 s}
+"""
+
+
+@pytest.mark.parametrize(("killed_s", "trains"), [(3, [1, 2]), (30, [2])])
+def test_a_tasks_own_count_of_trains_holds_across_a_crash(lab, killed_s, trains):
+    """The second train reaches a cap, and the pause comes before the row with n=2."""
+    write(lab.folder / "three.yaml", THREE_TRAINS)
+    lab.day("three.yaml")
+    lab.rat(more="max_trains_a_minute: 2")
+    lab.holds = [(1, 2), (6, 7), (100, 101)]
+    lab.chamber(*DAY)
+    lab.kill_at(lab.sessions[0], killed_s)
+    said = lab.chamber(*DAY)[1]
+    assert list(chamber.load(lab.folder / "data").sessions["trains"]) == trains
+    assert ("between two states" in said) == (killed_s == 30)
+
+
 def test_an_older_rest_that_counted_from_zero_is_not_the_whole_summary(lab):
     graded_in_parts(lab, 70)
     header = lab.sessions[1].folder / "session.json"
