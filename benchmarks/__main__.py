@@ -1,5 +1,6 @@
 """`python -m benchmarks`."""
 
+import compileall
 import importlib
 import tempfile
 from enum import Enum
@@ -8,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+import chamber
 from chamber.cli import console
 from chamber.cli.options import make_app
 
@@ -28,6 +30,7 @@ class Name(Enum):
 @app.command()
 def main(names: Annotated[list[Name] | None, typer.Argument()] = None) -> None:
     """Run these benchmarks, or all of them."""
+    compileall.compile_dir(Path(chamber.__file__).parent, quiet=1)  # as an installer does
     for name in names or Name:
         with tempfile.TemporaryDirectory() as folder:
             importlib.import_module(f"benchmarks.{name.value}").run(Path(folder))

@@ -45,8 +45,7 @@ def run(folder: Path) -> None:
     for each in (then := folder / "then"), (now := folder / "now"):
         each.mkdir()
     has_baseline, rows = _unpack_baseline(then), []
-    for package in then, _ROOT / "chamber":  # as an installer does
-        compileall.compile_dir(package, quiet=1)
+    compileall.compile_dir(then, quiet=1)
     for study, counts in STUDIES.items():
         _simulate(data := folder / study, counts, then if has_baseline else now)
         # The baseline's only report was the full one, which one rat still gets without asking.

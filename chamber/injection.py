@@ -14,6 +14,17 @@ _DOSE = re.compile(
 )
 
 
+def label_key(drug: str | None) -> str:
+    """Letter case and spacing make no difference to a drug's label."""
+    return " ".join((drug or "").casefold().split())
+
+
+class Spellings(dict[str, str]):
+    def first(self, label: str) -> str:
+        """Return a label as it was first spelt."""
+        return self.setdefault(label_key(label), label)
+
+
 class Injection(NamedTuple):
     """Its fields are the keys of an `injection` row. Any of them may be empty."""
 

@@ -9,12 +9,13 @@ from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, Th
 from contextlib import contextmanager
 from functools import partial
 from multiprocessing import get_context
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from chamber.errors import Fault
 
 MOST = 8
 T = TypeVar("T")
+Mapper = Callable[..., Iterator[Any]]
 Jobs = Sequence[Callable[[], T]]
 
 
@@ -54,13 +55,13 @@ def _pool(count: int) -> Iterator[Executor]:
 
 
 @contextmanager
-def workers(wanted: int, every_core: bool = False) -> Iterator[Executor | None]:
-    """Give a pool of processes, or None for fewer than two. Only this process acts on Ctrl-C."""
+def workers(wanted: int, every_core: bool = False) -> Iterator[Mapper]:
+    """Give a `map` that shares its work among processes. Only this process acts on Ctrl-C."""
     if (count := _count(wanted, every_core)) < 2:
-        yield None
+        yield map
         return
     with _pool(count) as pool:
-        yield pool
+        yield pool.map
 
 
 def _shared(pool: Executor, helpers: int, jobs: Jobs[T], here: Callable[[int], T]) -> list[T]:

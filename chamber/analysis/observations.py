@@ -11,6 +11,7 @@ from chamber.analysis.dataset import Dataset
 from chamber.analysis.frames import frame, pack
 from chamber.analysis.labels import STRENGTHS
 from chamber.errors import InputError, suggest
+from chamber.injection import Spellings
 from chamber.record.archive import find
 from chamber.record.delimited import TableRow, read_table
 from chamber.record.folder import Recording, files_and_sessions
@@ -63,13 +64,13 @@ def _is_wanted(record: TableRow) -> bool:
     return kind == "test" and _TRUTH[complete]
 
 
-def _observation(record: TableRow, path: Path, spellings: dict[str, str]) -> tuple[object, ...]:
+def _observation(record: TableRow, path: Path, spellings: Spellings) -> tuple[object, ...]:
     def label(name: str, otherwise: str) -> str:
         if not (column := _column(record, name)):
             return otherwise
         if not (text := record.cells[column]) and name in ("subject", "session"):
             raise InputError(f"{record.where}: {column} is empty")
-        return spellings.setdefault(text.casefold(), text)
+        return spellings.first(text)
 
     frequency_hz, price_s, probability, allocation = map(record.number, MEASURES)
     for name, fits, wanted in (
@@ -98,12 +99,12 @@ def _reached_a_cap(recording: Recording) -> bool:
     return not {stimulus.cap for stimulus in STIMULI.values()}.isdisjoint(causes)
 
 
-def _logged(data: Dataset, spellings: dict[str, str]) -> DataFrame:
+def _logged(data: Dataset, spellings: Spellings) -> DataFrame:
     trials, sessions = tested(data.trials), data.sessions
     namesakes = sessions.duplicated(["subject", "session"], keep=False)
     columns = {
         "session": sessions["session"].mask(namesakes, sessions["path"]),
-        "drug": [spellings.setdefault(label.casefold(), label) for label in sessions["drug"]],
+        "drug": [spellings.first(label) for label in sessions["drug"]],
         "fault": [
             faults > 0 or (ending == "fault" and not _reached_a_cap(recording))
             for faults, ending, recording in zip(
@@ -122,7 +123,7 @@ def observations(files: Sequence[Path], data: Dataset | None) -> DataFrame:
     A session's trial keeps its index in `data.trials`, and a table's row has a negative index.
     `fault` marks a session in which the apparatus failed, and `included` one that the user keeps.
     """
-    spellings: dict[str, str] = {}
+    spellings = Spellings()
     rows = [
         _observation(record, path, spellings)
         for path in dict.fromkeys(files)

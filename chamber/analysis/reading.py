@@ -64,6 +64,6 @@ def read_sessions(
     while batches and kept_rows < KEPT_ROWS:
         yield from (found := _read_batch(batches.pop(0), details=True))
         kept_rows += sum(each.sizes.rows for each in found if isinstance(each, SessionRows))
-    with workers(with_workers * len(batches) // BATCHES_A_WORKER) as pool:
-        for found in (pool.map if pool else map)(_read_batch, batches):
+    with workers(with_workers * len(batches) // BATCHES_A_WORKER) as shared:
+        for found in shared(_read_batch, batches):
             yield from found

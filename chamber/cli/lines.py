@@ -40,7 +40,7 @@ def print_one(notification: Notification, brief: bool) -> None:
 
 def print_notifications(room: Room) -> None:
     """Print until every session has ended. A blocked terminal delays only this thread."""
-    asks = room.busy and any(live.attended and live.asks_operator for live in room.started)
+    asks = room.busy and any(live.attended and live.header.asks_operator for live in room.started)
     answers = TypedAnswers(room) if asks else None
     while room.busy or room.notifications:
         if room.notifications:

@@ -22,6 +22,7 @@ from chamber.cli.reproduce import reproduce
 from chamber.cli.session_commands import replay, run, simulate
 from chamber.cli.status import status
 from chamber.cli.wildcards import expanded
+from chamber.workers import tune_for_batch
 
 app = opt.make_app(
     """A real-time operant-chamber controller and data logger.
@@ -65,6 +66,8 @@ def main() -> None:
     # Our matrices are small. Further threads only spin, and change a fit's last digits.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     words = sys.argv[1:]
+    if words[:1] not in (["run"], ["rig"]):  # for these, a long pause would be a late command
+        tune_for_batch()
     if sys.platform == "win32":
         words = list(expanded(words, typer.main.get_command(app)))
     console.run(lambda: app(words))

@@ -17,10 +17,9 @@ from chamber.errors import InputError, suggest
 from chamber.units import counted
 
 if TYPE_CHECKING:
-    from concurrent.futures import Executor
-
     from chamber.experiments.power import Power, Question
     from chamber.sim.parameters import DrugEffect, RatFile
+    from chamber.workers import Mapper
 
 DAILY_SD, SUBJECT_SD, EFFECT_SHARE = 0.03, 0.1, 0.5
 """Assumed where neither an option nor the rat file says. No variation would promise too much."""
@@ -84,12 +83,12 @@ def _first(*values: float | None) -> float:
 
 
 def _with_progress(
-    pool: "Executor | None", title: str, work: Callable[..., Any], jobs: Iterable[Any]
+    each: "Mapper", title: str, work: Callable[..., Any], jobs: Iterable[Any]
 ) -> Iterator[Any]:
     """Like `map`."""
     jobs = list(jobs)
     with console.progress(title) as tell:
-        for done, result in enumerate((pool.map if pool else map)(work, jobs), 1):
+        for done, result in enumerate(each(work, jobs), 1):
             tell(f"{title}, {done} of {len(jobs)}")
             yield result
 
@@ -199,9 +198,9 @@ def power(
         seed,
     )
     plot.check(out)
-    with workers(len(question.jobs), every_core=True) as pool:
-        pilot = Pilot(load, rat, file, seed, partial(_with_progress, pool, "Pilot sessions"))
-        found = list(powers(pilot, question, partial(_with_progress, pool, "Studies")))
+    with workers(len(question.jobs), every_core=True) as each:
+        pilot = Pilot(load, rat, file, seed, partial(_with_progress, each, "Pilot sessions"))
+        found = list(powers(pilot, question, partial(_with_progress, each, "Studies")))
     curves, label = _curves(question, found), "Rats in each group" if between else "Rats"
     plot.save_plot(out, f"{study.name}, {design.value} subjects", label, question.rats, curves)
     if as_json:

@@ -48,9 +48,6 @@ def report(
 
     Example: chamber report data/DE15 --out DE15.html --figures pdf
     """
-    from chamber.workers import tune_for_batch
-
-    tune_for_batch()
     from chamber.analysis.mountain.study import Options
 
     options = Options(columns(by), columns(pool), resamples, subjective, reference or ())

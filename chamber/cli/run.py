@@ -26,7 +26,7 @@ from chamber.study.data_folder import note_use
 
 def _leave_unattended(room: Room) -> None:
     for live in room.sessions.values():
-        if live.asks_operator and live.header.origin == "real":
+        if live.header.asks_operator and live.header.origin == "real":
             raise InputError(
                 f"{live.request.box}: {live.header.protocol_name} waits for the operator's answer, "
                 "so it must be run at a terminal"

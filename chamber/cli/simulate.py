@@ -43,7 +43,7 @@ def simulate_sessions(
             for done, session in enumerate(sessions, 1):
                 progress = _Progress(session, f"Session {done} of {count}")
                 stand_in = StandIn(session.board, session.header.extras.get("drug"))
-                asks = any(plan.asks_operator for plan in session.header.plans)
+                asks = session.header.asks_operator
                 with stop_signals(session.stop), doing(progress):
                     result = asyncio.run(session.run(stand_in.write if asks else None))
                 summarise(result, brief=count > 1)

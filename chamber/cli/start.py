@@ -129,7 +129,7 @@ def _settle(live: LiveSession, doubt: Doubt, answers: Answers) -> bool:
 
 
 def _ask_weight(live: LiveSession) -> None:
-    skip = "" if live.needs_weight else " (Enter to skip)"
+    skip = "" if live.header.uses_weight else " (Enter to skip)"
     while True:
         text = _answer(f"Weight of {live.request.subject_id}, such as 412 g{skip}: ")
         try:
@@ -142,7 +142,7 @@ def _question(live: LiveSession, answers: Answers) -> None:
     for doubt in live.previous.doubts:
         if not _settle(live, doubt, answers):
             raise Fault("Nothing was started.")
-    wanted = live.needs_weight or live.header.origin != "simulated"
+    wanted = live.header.uses_weight or live.header.origin != "simulated"
     if answers.asking and wanted and not live.request.weight_g:
         _ask_weight(live)
     while odd := live.weight_doubt:

@@ -90,8 +90,8 @@ def export_nwb(
     own = [known[recording.header.subject_id] for recording in recordings]
     _make_room(paths, force)
     write = partial(_nwb_file, credits or Credits())
-    with replacing_all(paths, ".nwb") as partials, workers(len(paths) // SESSIONS_A_WORKER) as pool:
-        written = (pool.map if pool else map)(write, recordings, own, partials)
+    with replacing_all(paths, ".nwb") as partials, workers(len(paths) // SESSIONS_A_WORKER) as each:
+        written = each(write, recordings, own, partials)
         for path in tracked(paths, "Writing sessions"):
             with naming(path):
                 next(written)

@@ -46,5 +46,5 @@ def _run(data: Path, scratch: Path, number: int) -> str:
 def simulate_study(data: Path) -> Iterator[str]:
     """Give each rat both labels three times, in turn, and yield its name. One rat has a further
     day with its lead off, and another repeats a day that was excluded."""
-    with TemporaryDirectory() as folder, workers(len(RATS)) as pool:
-        yield from (pool.map if pool else map)(partial(_run, data, Path(folder)), range(len(RATS)))
+    with TemporaryDirectory() as folder, workers(len(RATS)) as each:
+        yield from each(partial(_run, data, Path(folder)), range(len(RATS)))

@@ -5,12 +5,11 @@ trials scatter about it at each height. A drawn trial is the mountain, moved for
 drug, plus the miss of a pilot trial at about that height. So any model of rat can be drawn.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from math import log
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -31,12 +30,11 @@ from chamber.record.header import Header
 from chamber.sim.parameters import DrugEffect, ModelRat, RatFile, Shift, scatter
 from chamber.sim.rat import Rat
 from chamber.study.prepare import Inputs
+from chamber.workers import Mapper
 
 PILOT_RATS, PILOT_SESSIONS = 4, 8
 BANDS = 12
 """Misses are kept in this many bands of height."""
-Mapper = Callable[[Callable[..., Any], Iterable[Any]], Iterable[Any]]
-"""`map`, or a pool's."""
 
 
 def _steady(

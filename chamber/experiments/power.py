@@ -8,8 +8,9 @@ import numpy as np
 
 from chamber.analysis.across import difference
 from chamber.analysis.arrays import Floats
-from chamber.experiments.draws import Design, Mapper, Pilot, Variation, log10_locations
+from chamber.experiments.draws import Design, Pilot, Variation, log10_locations
 from chamber.sim.parameters import DrugEffect
+from chamber.workers import Mapper
 
 RATS_A_JOB = 300
 

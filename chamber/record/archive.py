@@ -11,6 +11,7 @@ from typing import Any
 
 from chamber.errors import DamageWarning, InputError, RecordWarning
 from chamber.events import EVENTS
+from chamber.injection import Spellings
 from chamber.record.amendments import AMENDMENTS, Amendment, combined, in_order, read_amendments
 from chamber.record.folder import Recording, subject_folder
 from chamber.record.header import HEADER
@@ -18,11 +19,6 @@ from chamber.record.scan import Facts, Found, Scan
 from chamber.record.seal import changed_files, digests
 
 _NO_AMENDMENT = combined(())
-
-
-def label_key(drug: str | None) -> str:
-    """Letter case and spacing make no difference to a drug's label."""
-    return " ".join((drug or "").casefold().split())
 
 
 def moment(text: str) -> datetime:
@@ -270,10 +266,10 @@ def usable(
             by_subject[session.subject].append(session)
     if not by_subject:
         raise InputError(f"{given[0]}: no session here can be used")
-    spellings: dict[str, str] = {}
+    spellings = Spellings()
     names, recordings = Counter[tuple[str, str]](), []
     for session in (each for group in by_subject.values() for each in in_time_order(group)):
-        drug = spellings.setdefault(label_key(session.drug), session.drug)
+        drug = spellings.first(session.drug)
         name = session.subject, session.folder.name
         recordings.append(Recording(session.folder, session.amendments, drug, names[name]))
         names[name] += 1

@@ -115,6 +115,14 @@ class Header:
     def injects(self) -> bool:
         return any(plan.injects for plan in self.plans)
 
+    @property
+    def uses_weight(self) -> bool:
+        return any(plan.uses_weight for plan in self.plans)
+
+    @property
+    def asks_operator(self) -> bool:
+        return any(plan.asks_operator for plan in self.plans)
+
     def with_rat(self, description: dict[str, Any]) -> "Header":
         return replace(self, extras={**self.extras, "rat": description})
 

@@ -76,5 +76,5 @@ def check_all(folders: list[Path], edit: Edit | None, trust: bool) -> Iterator[C
     one = partial(check, edit=edit, trust=trust)
     logs = (folder / EVENTS for folder in folders)
     sizes = sorted(log.stat().st_size for log in logs if log.is_file())
-    with workers(len(folders) * (sum(sizes[:-1]) >= WORTH_PROCESSES_BYTES)) as pool:
-        yield from tracked((pool.map if pool else map)(one, folders), "Replaying", len(folders))
+    with workers(len(folders) * (sum(sizes[:-1]) >= WORTH_PROCESSES_BYTES)) as each:
+        yield from tracked(each(one, folders), "Replaying", len(folders))

@@ -112,7 +112,7 @@ def replanned(recording: Recording, edit: Edit) -> Header:
         parts=tuple(_with_stored_tests(segment, header.parts) for segment in segments),
         settings=with_limits(stored, study, segments, inputs.for_us),
     )
-    if not any(plan.uses_weight for plan in header.plans):
+    if not header.uses_weight:
         return header
     if not (weight_g := _weight_g(recording)):
         raise InputError(f"{where}: {study.name} uses weight, and this session has none")

@@ -11,6 +11,7 @@ from pandas import DataFrame
 from chamber.analysis.mountain.study import Options, study_mountains
 from chamber.analysis.observations import observations
 from chamber.errors import InputError
+from chamber.injection import Spellings
 from chamber.record.archive import StoredSession, sessions_at, usable
 from chamber.record.folder import Recording, files_and_sessions
 from chamber.report import files, summary, thresholds
@@ -70,8 +71,8 @@ def _mountains(
 def _joined(given: DataFrame, parts: Sequence[SubjectPart]) -> DataFrame:
     logged = (part.observations for part in parts if part.observations is not None)
     trials = pd.concat([given, *logged], ignore_index=True)
-    spellings: dict[str, str] = {}
-    labels = {drug: spellings.setdefault(drug.casefold(), drug) for drug in trials["drug"].unique()}
+    spellings = Spellings()
+    labels = {drug: spellings.first(drug) for drug in trials["drug"].unique()}
     return trials.assign(drug=trials["drug"].map(labels).astype("str"))
 
 

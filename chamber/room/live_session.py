@@ -114,10 +114,6 @@ class LiveSession:
         assert self.header.settings
         return self.header.settings
 
-    @property
-    def needs_weight(self) -> bool:
-        return any(plan.uses_weight for plan in self.header.plans)
-
     def weigh(self, weight_g: float | None) -> None:
         """Before the start. Raise InputError if the task cannot run with this weight, or none."""
         self.header = weighed(self.header, weight_g)
@@ -152,10 +148,6 @@ class LiveSession:
     def current_text(self) -> str:
         """The current or the power. Empty if the session has no trains."""
         return self.settings.stimulus.words(self.stats.strength) if self.trains else ""
-
-    @property
-    def asks_operator(self) -> bool:
-        return any(plan.asks_operator for plan in self.header.plans)
 
     @property
     def prompts(self) -> Prompts:

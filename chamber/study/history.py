@@ -14,10 +14,11 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from chamber.errors import InputError, RecordWarning
+from chamber.injection import label_key
 from chamber.progress import tracked
 from chamber.protocol.phases import MAX_IN_A_ROW, Stage
 from chamber.protocol.study_progress import StudyProgress
-from chamber.record.archive import Archive, StoredSession, has_one_numbering, label_key, moment
+from chamber.record.archive import Archive, StoredSession, has_one_numbering, moment
 from chamber.study.contribution import Contribution, outcome_of
 from chamber.study.moves import Move, moves_of
 from chamber.study.segments import advanced

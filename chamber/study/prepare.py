@@ -105,7 +105,7 @@ def new_seed() -> int:
 def weighed(header: Header, weight_g: float | None) -> Header:
     """Give the plans today's weight. Raise InputError if they need it, or cannot run with it."""
     if not weight_g:
-        if any(plan.uses_weight for plan in header.plans):
+        if header.uses_weight:
             raise InputError(
                 f"{header.protocol_name} needs today's weight of {header.subject_id}: "
                 'give --weight "412 g", or `weight` in a day file'

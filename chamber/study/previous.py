@@ -167,7 +167,7 @@ class Previous:
         if not weight_g or header.origin == "simulated" or not (why := self._wrong_with(weight_g)):
             return None
         value = f"{number(weight_g)} g"
-        if any(plan.uses_weight for plan in header.plans):
+        if header.uses_weight:
             return Doubt(f"{self._subject}: {value} {why}, and it sets the dose.", value, WEIGHT)
         return Doubt(f"{self._subject}: {value} {why}.")
 

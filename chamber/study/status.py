@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from chamber.errors import DamageWarning, InputError, suggest
+from chamber.injection import label_key
 from chamber.progress import tracked
 from chamber.protocol.phases import Stage
-from chamber.record.archive import Archive, StoredSession, in_time_order, label_key, report_on
+from chamber.record.archive import Archive, StoredSession, in_time_order, report_on
 from chamber.study.contribution import outcome_of
 from chamber.study.history import History, protocol_key
 from chamber.study.moves import Move

@@ -16,7 +16,7 @@ from chamber.analysis.labels import Labelled, reference_drug
 from chamber.analysis.thresholds.series import SWEPT
 from chamber.analysis.thresholds.table import MEASURES, Thresholds
 from chamber.errors import InputError
-from chamber.injection import Injection, is_control
+from chamber.injection import Injection, Spellings, is_control
 
 NO_LABEL = "no label"
 _PREFIXES = {"m": 1e-3, "u": 1e-6, "n": 1e-9}
@@ -33,10 +33,10 @@ def _order(treatment: str) -> tuple[bool, str, float]:
     return not _is_control(treatment), given.drug.casefold(), dose
 
 
-def _with_treatments(tests: DataFrame, spellings: dict[str, str]) -> DataFrame:
+def _with_treatments(tests: DataFrame, spellings: Spellings) -> DataFrame:
     """`Cocaine 10mg/kg` and `cocaine 10.0 mg/kg` are one treatment."""
     labels = (Injection.from_label(drug).label or NO_LABEL for drug in tests["drug"])
-    return tests.assign(treatment=[spellings.setdefault(n.casefold(), n) for n in labels])
+    return tests.assign(treatment=[spellings.first(n) for n in labels])
 
 
 def _across(rows: DataFrame, by: str, measure: str, reference: str | None = None) -> Across:
@@ -93,7 +93,7 @@ def studies(found: Sequence[Thresholds], reference: str | None = None) -> list[D
     """Each subject's sessions must all be in one of `found`."""
     if not found:
         return []
-    spellings: dict[str, str] = {}
+    spellings = Spellings()
     series, every_trial = pd.concat(t.series for t in found), pd.concat(t.trials for t in found)
     tests = _with_treatments(series[series["part"] == "test"].reset_index(drop=True), spellings)
     if reference is not None:

@@ -289,7 +289,7 @@ def begin(room: Room, box: str) -> Dialogue[str]:
         for doubt in live.previous.doubts:
             yield from _settle(live, doubt)
         known = f"{number(request.weight_g)} g" if request.weight_g else ""
-        skip = "" if live.needs_weight else " (Enter to skip)"
+        skip = "" if live.header.uses_weight else " (Enter to skip)"
         yield from _ask(
             Question(facts, f"Weight, such as 412 g{skip}: ", known),
             lambda text: live.weigh(option(Weight, text, "weight") if text or not skip else None),

@@ -11,6 +11,7 @@ from chamber.config.fields import AnyCase, Finding, problems
 from chamber.config.limits import Ceiling
 from chamber.errors import InputError, suggest
 from chamber.events import LEVER_INPUTS, OUTPUTS
+from chamber.hardware.board import LANES
 from chamber.protocol.file import TaskFile
 from chamber.protocol.kinds.states import flaws
 from chamber.protocol.kinds.states.describe import table
@@ -39,7 +40,6 @@ from chamber.protocol.kinds.states.written import (
 from chamber.protocol.parameters import SUBJECT_VALUES
 from chamber.protocol.plan import Table
 
-MAX_LANES = 4
 MAX_STATES = 200
 MAX_NAMES = 100
 """Of variables, and likewise of draws, counts and summaries."""
@@ -98,7 +98,7 @@ class StatesProtocol(TaskFile):
     lanes: dict[Word, Lane] | None = Field(
         None,
         min_length=1,
-        max_length=MAX_LANES,
+        max_length=LANES,
         description="In place of states: up to 4 sets of states that run side by side.",
     )
     count: dict[Word, CountSection] = Field({}, max_length=MAX_NAMES)
