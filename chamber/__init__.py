@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from chamber.analysis.dataset import Dataset
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 
 def load(path: str | PathLike[str], *more: str | PathLike[str]) -> "Dataset":
