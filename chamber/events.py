@@ -43,8 +43,11 @@ class Row(NamedTuple):
 
     @property
     def values(self) -> dict[str, str]:
-        pairs = (pair.partition("=") for pair in self.detail.split())
-        return {key: unquote(value) for key, _, value in pairs}
+        values = {}
+        for pair in self.detail.split():
+            key, _, value = pair.partition("=")
+            values[key] = unquote(value) if "%" in value else value
+        return values
 
 
 def edge_input(row: Row) -> str:
@@ -88,17 +91,24 @@ def tee(first: Sink, second: Sink | None) -> Sink:
 
 
 def line(time_us: int, event: str, channel: str, detail: str) -> str:
-    return f"{time_us / 1000:.3f}\t{event}\t{channel}\t{detail}\n"
+    if time_us < 1000:
+        return f"{time_us / 1000:.3f}\t{event}\t{channel}\t{detail}\n"
+    digits = str(time_us)  # This is twice as quick as formatting a float.
+    return f"{digits[:-3]}.{digits[-3:]}\t{event}\t{channel}\t{detail}\n"
+
+
+def _quoted(match: re.Match[str]) -> str:
+    return quote(match[0], errors="replace")
 
 
 def _text(value: object) -> str:
-    if isinstance(value, bool):
+    if isinstance(value, int):
         return str(int(value))
     if isinstance(value, float):
         return number(value)
-    return _UNSAFE.sub(lambda match: quote(match[0], errors="replace"), str(value))
+    return _UNSAFE.sub(_quoted, str(value))
 
 
 def details(**values: object) -> str:
     """Return the `detail` field. Values of None are left out."""
-    return " ".join(f"{key}={_text(value)}" for key, value in values.items() if value is not None)
+    return " ".join([f"{key}={_text(v)}" for key, v in values.items() if v is not None])

@@ -58,10 +58,11 @@ class Outputs:
         if on == self._lanes_on[lane] and flash == self._lanes_flash[lane]:
             return
         self._lanes_on[lane], self._lanes_flash[lane] = on, flash
-        self._kept_on = self._kept_flash = 0
-        for each in range(LANES):
-            self._kept_on |= self._lanes_on[each]
-            self._kept_flash |= self._lanes_flash[each]
+        for each in self._lanes_on:
+            on |= each
+        for each in self._lanes_flash:
+            flash |= each
+        self._kept_on, self._kept_flash = on, flash
         self._combine()
 
     def cancel(self) -> None:

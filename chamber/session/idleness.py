@@ -31,11 +31,16 @@ class Idleness:
         if event == "reward" and self._wanted is not None:
             self._wanted -= 1
         elif event == "trial_start":
-            self._begin_trial(Row(time_us, event, channel, detail))
+            self._begin_trial(detail)
         elif event == "trial_end" and detail == "complete=1":
             self._judge_trial(time_us)
-        if self._patience_us:
-            self._follow_time(Row(time_us, event, channel, detail))
+        if not self._patience_us:
+            return
+        if event in EDGES or event == "reward":
+            self._show(time_us, False)
+            self._wait_from(time_us)
+        if self._breaks or event in ("pause", "fault", "prompt"):
+            self._follow_breaks(Row(time_us, event, channel, detail))
 
     def time_is_up(self) -> None:
         time_us, self.due_us = self.due_us, NEVER
@@ -46,12 +51,13 @@ class Idleness:
             self._raised = raised
             self._sink(time_us, "alarm" if raised else "alarm_over", "", "cause=not_working")
 
-    def _begin_trial(self, row: Row) -> None:
+    def _begin_trial(self, detail: str) -> None:
         self._wanted, share = None, self._alarms.idle_share
         if self._offered:
             self._wanted = self._offered[self._trials % len(self._offered)] * share
-        elif "kind=leading" in row.detail:
-            length_s, price_s = (quantity(row.values.get(k, "")) for k in ("duration_s", "price_s"))
+        elif "kind=leading" in detail:
+            values = Row(0, "trial_start", "", detail).values
+            length_s, price_s = (quantity(values.get(k, "")) for k in ("duration_s", "price_s"))
             self._wanted = max(1, share * length_s / price_s if length_s > 0 and price_s > 0 else 0)
 
     def _judge_trial(self, time_us: int) -> None:
@@ -66,12 +72,8 @@ class Idleness:
         waits = self._patience_us and not self._breaks
         self.due_us = time_us + (self._patience_us or 0) if waits else NEVER
 
-    def _follow_time(self, row: Row) -> None:
-        event = row.event
-        if event in EDGES or event == "reward":
-            self._show(row.time_us, False)
-            self._wait_from(row.time_us)
-        before = len(self._breaks)
+    def _follow_breaks(self, row: Row) -> None:
+        event, before = row.event, len(self._breaks)
         note_halt(self._breaks, row)
         # The wait after a prompt, such as a drug's delay, lasts until the task goes on.
         if event == "prompt":
