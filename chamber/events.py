@@ -91,7 +91,7 @@ def tee(first: Sink, second: Sink | None) -> Sink:
 
 
 def line(time_us: int, event: str, channel: str, detail: str) -> str:
-    if time_us < 1000:
+    if time_us < 1000 or type(time_us) is not int:
         return f"{time_us / 1000:.3f}\t{event}\t{channel}\t{detail}\n"
     digits = str(time_us)  # This is twice as quick as formatting a float.
     return f"{digits[:-3]}.{digits[-3:]}\t{event}\t{channel}\t{detail}\n"
