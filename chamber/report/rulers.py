@@ -24,8 +24,10 @@ Stroke = tuple[float, float, float, float]
 
 
 def _ticks(axis: Axis, limits: tuple[float, float]) -> Ticks:
-    values = axis.get_major_locator()()
-    texts = axis.get_major_formatter().format_ticks(list(values))
+    values, formatter = axis.get_major_locator()(), axis.get_major_formatter()
+    texts = formatter.format_ticks(list(values))
+    # Tiny and huge numbers share a factor, such as 1e-9. Each label gets its exponent.
+    texts = [text + formatter.get_offset().removeprefix("1") for text in texts]
     low, high, *places = axis.get_transform().transform(np.append(limits, values)).tolist()
     shares = ((place - low) / (high - low) for place in places)
     return [tick for tick in zip(shares, texts, strict=True) if -1e-9 <= tick[0] <= 1 + 1e-9]

@@ -28,7 +28,7 @@ _SETTINGS: dict[Any, Any] = {
     "axes.titlesize": 8,
     "axes.titley": 1.0,
     "axes.linewidth": 0.6,
-    "axes.formatter.limits": (-99, 99),
+    "axes.formatter.limits": (-6, 9),
     "axes.formatter.useoffset": False,
     "axes.prop_cycle": f"cycler(color={[colour[1:] for colour in COLOURS]})",
     "xtick.labelsize": 7,

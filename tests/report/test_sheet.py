@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from hypothesis import Phase, given, settings
+from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.figure import Figure
@@ -14,9 +14,13 @@ from matplotlib.path import Path
 from matplotlib.text import Text
 from matplotlib.transforms import Affine2D
 
+from chamber.analysis.mountain.study import Options, study_mountains
+from chamber.analysis.observations import observations
 from chamber.report import style
 from chamber.report.lettering import Label, Lettering
+from chamber.report.mountains import mountains
 from chamber.report.sheet import sheet
+from tests.report.tables import table
 
 DPI = 288
 WORDS = st.sampled_from(["saline", "WWWWWWWWWWWW", "0.25 mg/kg", "Δ1", "i.p.,", "a_long_name_2026"])
@@ -67,24 +71,62 @@ def test_long_names_that_differ_only_in_the_middle_are_told_apart():
     ]
 
 
-@pytest.mark.parametrize(
-    ("scale", "limits"),
-    [("linear", (-0.03, 1.03)), ("linear", (90, -7)), ("log", (0.4, 70)), ("linear", (0, 3e6))],
-)
-def test_each_number_stands_where_that_value_is_drawn(scale, limits):
-    with style.styled():
-        figure, (axes,) = sheet("", 1, 1)
-        if scale == "log":
-            style.log_axis(axes, "x", "", limits)
-            style.log_axis(axes, "y", "", limits)
-        axes.set(xlim=limits, ylim=limits)
-        figure.saved([], [])
-    for axis, align in enumerate(("center", "right")):
-        labels = [x for x in labels_of(figure) if x.align == align]
+def check_numbers(figure):
+    """Read the labels of the last panel, and ask matplotlib where it draws those values."""
+    figure.saved([], [])
+    axes, scale = figure.axes[-1], 72 / figure.dpi
+    left, bottom = axes.bbox.p0 * scale
+    along = [
+        x for x in labels_of(figure) if x.align == "center" and left - 1 < x.x and x.y < bottom
+    ]
+    for axis, labels in enumerate((along, [x for x in labels_of(figure) if x.align == "right"])):
         values = np.array([float(x.text.replace("−", "-")) for x in labels])
-        drawn = axes.transData.transform(np.c_[values, values])[:, axis] * 72 / figure.dpi
+        drawn = axes.transData.transform(np.c_[values, values])[:, axis] * scale
         middles = [(x.x, x.y + 0.3 * x.size)[axis] for x in labels]
-        assert len(labels) > 3 and middles == pytest.approx(drawn, abs=0.3)
+        assert len(labels) > 1 and middles == pytest.approx(drawn, abs=0.3)
+
+
+@settings(max_examples=40, deadline=None, derandomize=True, phases=[Phase.generate])
+@given(
+    st.sampled_from(["linear", "shared", "log", "symlog"]),
+    st.integers(-12, 12) | st.integers(-120, 120),
+    st.sampled_from([(0, 1), (-7, 90), (-3, -2), (5, 5), (1000, 1000.1), (0.4, 70), (1, np.nan)]),
+    st.booleans(),
+)
+@example("linear", -9, (0, 1), False)
+@example("linear", 120, (0, 1), False)
+def test_each_number_stands_where_that_value_is_drawn(scale, power, ends, inverted):
+    values, shared = np.multiply(ends, 10.0**power), scale == "shared"
+    values = np.abs(values[np.abs(values) > 0]) if scale == "log" else values
+    with style.styled():
+        figure, panels = sheet("", 1 + shared, 2, sharex=shared, sharey=shared)
+        (axes := panels[0]).plot(values, values)
+        if scale == "log":
+            for which in "xy":
+                style.log_axis(axes, which, "", values)
+        elif scale == "symlog":  # as for the likelihood ratios
+            axes.set(xscale="symlog", xlim=(0, 8 * max(1, *values)))
+            axes.xaxis.set_major_formatter("{x:g}")
+        if inverted:
+            axes.invert_xaxis()
+            axes.invert_yaxis()
+        check_numbers(figure)
+
+
+def test_the_mountains_numbers_span_the_prices_and_frequencies_that_were_tested(tmp_path):
+    (fit,) = study_mountains(
+        observations([table(tmp_path / "t.csv")], None), Options(resamples=20)
+    ).fits
+    with style.styled():
+        (section,) = mountains([fit], 20, full=True)
+        *_, plot = section.blocks
+        plot.figure.saved([], ["svg"])
+    axes = plot.figure.axes[0]
+    points, tested = axes.lines[0].get_data_3d(), [(4, 40), (20, 160)]
+    for axis, drawn, ends in zip((axes.xaxis, axes.yaxis), points, tested, strict=False):
+        values = [float(label.get_text()) for label in axis.get_ticklabels()]
+        places = np.interp(np.log(values), np.log(ends), (min(drawn), max(drawn)))
+        assert len(values) > 3 and axis.get_ticklocs() == pytest.approx(places)
 
 
 def test_a_label_is_inked_where_matplotlib_would_put_it():
