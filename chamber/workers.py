@@ -4,6 +4,7 @@ import atexit
 import gc
 import os
 import signal
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -43,9 +44,21 @@ def _count(wanted: int, every_core: bool = False) -> int:
     return min(wanted, os.cpu_count() or 1, wanted if every_core else MOST)
 
 
+class _Pool(ProcessPoolExecutor):
+    if sys.platform != "win32":
+
+        def submit(self, *args: Any, **kwargs: Any) -> Any:
+            """A process that starts here inherits the mask, so Ctrl-C waits for its `_start`."""
+            before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            try:
+                return super().submit(*args, **kwargs)
+            finally:
+                signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 @contextmanager
 def _pool(count: int) -> Iterator[Executor]:
-    pool = ProcessPoolExecutor(count, get_context("spawn"), _start)
+    pool = _Pool(count, get_context("spawn"), _start)
     try:
         yield pool
     except BrokenExecutor:

@@ -1,13 +1,14 @@
 """Sharing jobs between this process and its helpers."""
 
 import os
+import signal
 import time
 from functools import partial
 
 import pytest
 
 from chamber.errors import Fault
-from chamber.workers import team
+from chamber.workers import team, workers
 
 
 @pytest.fixture(autouse=True)
@@ -33,3 +34,14 @@ def test_each_job_is_done_once_here_or_by_the_helper_and_results_keep_their_orde
 def test_a_helper_that_dies_is_a_fault_with_a_plain_message():
     with pytest.raises(Fault, match="helping process was killed"), team(2) as run:
         run([partial(os._exit, 1)] * 3, lambda place: time.sleep(0.1))
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows cannot hold a signal back")
+def test_ctrl_c_does_not_reach_a_helper_that_is_still_starting(tmp_path, monkeypatch, capfd):
+    (tmp_path / "sitecustomize.py").write_text("import signal; signal.raise_signal(signal.SIGINT)")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with workers(2) as each:
+        assert [*each(abs, [-1, -2])] == [1, 2]
+    assert not capfd.readouterr().err
+    with pytest.raises(KeyboardInterrupt):
+        signal.raise_signal(signal.SIGINT)
