@@ -22,6 +22,10 @@ class Measure:
     """The value that the mean is tested against. With none, only conditions are compared."""
 
 
+class Count(Measure):
+    """A result that does not name it had none, and gives 0."""
+
+
 Measured = Iterable[tuple[Measure, float | None]]
 
 
@@ -97,8 +101,11 @@ def cohorts(
         cohort = Cohort({"protocol": protocol, "origin": origin})
         conditions, base = _conditions(cohort, [result.labels for result in own], reference)
         rows: dict[Measure, list[tuple[str, str, float]]] = {}
-        for result, condition in zip(own, conditions, strict=True):
-            for measure, value in measures(result):
+        given = [[*measures(result)] for result in own]
+        counts = dict.fromkeys(m for each in given for m, _ in each if isinstance(m, Count))
+        for result, condition, named in zip(own, conditions, given, strict=True):
+            absent = [(count, 0.0) for count in counts if count not in dict(named)]
+            for measure, value in *named, *absent:
                 if value is not None:
                     rows.setdefault(measure, []).append(
                         (result.labels["subject"], condition, value)

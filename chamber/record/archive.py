@@ -1,5 +1,6 @@
 """The sessions in some folders: each counted once, with its amendments, wherever its copies lie."""
 
+import re
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -191,6 +192,12 @@ def scanned(paths: Iterable[Path]) -> list[Found]:
     return [*found.values()]
 
 
+def natural(name: str) -> list[str | int]:
+    """A key that sorts R2 before R10."""
+    parts = re.split("([0-9]+)", name.casefold())
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)]
+
+
 def sessions_at(paths: list[Path]) -> list[StoredSession]:
     """A subject's folder stands for that subject, so it follows a session that changes hands."""
     found = scanned(paths)
@@ -206,7 +213,7 @@ def sessions_at(paths: list[Path]) -> list[StoredSession]:
     same_as_asked = {each.facts.identity for each in found if each.folder in asked_for}
     return [
         session
-        for session in merged(found)
+        for session in sorted(merged(found), key=lambda session: natural(session.subject))
         if session.subject in wanted
         or (
             (session.path in asked_for or session.facts.identity in same_as_asked - {""})

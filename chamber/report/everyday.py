@@ -11,11 +11,13 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from chamber.analysis.arrays import Floats
-from chamber.analysis.cohort import Measure, Measured
+from chamber.analysis.cohort import Count, Measure, Measured
 from chamber.analysis.dataset import Dataset
 from chamber.analysis.everyday import Responding, median
 from chamber.analysis.frames import records
 from chamber.analysis.prose import Grid
+from chamber.events import LEVER_INPUTS
+from chamber.record.header import Header
 from chamber.report import style
 from chamber.report.cohort import keep_for_cohort
 from chamber.report.parts import Block, Context, Plot, ReportSection, ReportSubject
@@ -36,6 +38,8 @@ class Day(NamedTuple):
     found: Responding
     own: Sequence[str]
     """The columns of a state task's summary."""
+    inputs: Sequence[str]
+    """Those that its protocol has."""
 
 
 def _channels(days: Sequence[Day]) -> list[str]:
@@ -218,27 +222,37 @@ def _blocks(subject: ReportSubject, days: Sequence[Day]) -> Iterator[Block]:
     yield _table(days)
 
 
+def _inputs(header: Header) -> list[str]:
+    """Return their names as the log has them. An imported session does not list them."""
+    known = header.settings.channels.inputs if header.settings else ()
+    needed = (name for plan in header.plans for name in known if name in plan.needed_channels)
+    return [name.removeprefix("lever_") if name in LEVER_INPUTS else name for name in needed]
+
+
 def _days(data: Dataset, subject: ReportSubject) -> list[Day]:
     phases, days = subject.trials.groupby("session_row")["phase"].last(), []
     for row, labels in zip(subject.sessions.index, records(subject.sessions), strict=True):
         own = [k for k, c in data.own_columns["sessions"][row].items() if c.role == "summary"]
-        days.append(Day(labels | {"phase": phases.get(row) or None}, data.responding[row], own))
+        labels["phase"] = phases.get(row) or None
+        days.append(Day(labels, data.responding[row], own, _inputs(data.recordings[row].header)))
     return days
 
 
 def _measures(used: Collection[tuple[str, str]], day: Day) -> Measured:
-    """A channel that this rat has used in this protocol counts on every day, if only with 0."""
+    """A channel that this rat has used in this protocol counts on every day, if only with 0. So
+    does one that the day's protocol has. Imported rats of one protocol have the same channels."""
     for key in dict.fromkeys((*day.own, "breakpoint", "rewards")):
         if isinstance(value := day.labels[key], int | float):
             yield Measure(key, key.replace("_", " ").capitalize()), value
-    for protocol, name in used:
-        if protocol == day.labels["protocol"]:
-            yield Measure(name, f"Responses a minute, {name}"), day.found.per_minute(name)
+    kind = Count if day.labels["origin"] == "imported" else Measure
+    own = (name for protocol, name in used if protocol == day.labels["protocol"])
+    for name in sorted({*own, *day.inputs}):
+        yield kind(f"rate of {name}", f"Responses a minute, {name}"), day.found.per_minute(name)
 
 
 def everyday(context: Context) -> Iterator[ReportSection]:
     for subject in context.subjects:
         days = _days(context.data, subject)
         used = {(day.labels["protocol"], name) for day in days for name in day.found.responses_s}
-        keep_for_cohort(context, TITLE, days, partial(_measures, sorted(used)))
+        keep_for_cohort(context, TITLE, days, partial(_measures, used))
         yield ReportSection(f"{TITLE}: {subject.name}", _blocks(subject, days))

@@ -9,7 +9,7 @@ from chamber.errors import DamageWarning, InputError, suggest
 from chamber.injection import label_key
 from chamber.progress import tracked
 from chamber.protocol.phases import Stage
-from chamber.record.archive import Archive, StoredSession, in_time_order, report_on
+from chamber.record.archive import Archive, StoredSession, in_time_order, natural, report_on
 from chamber.study.contribution import outcome_of
 from chamber.study.history import History, protocol_key
 from chamber.study.moves import Move
@@ -84,7 +84,7 @@ def _statuses(archive: Archive, subject: str) -> Iterator[Status]:
 def statuses(data: Path, subjects: list[str]) -> list[Status]:
     """Return a status for each subject and protocol, with a subject's latest protocol last."""
     archive = Archive(data)
-    if not (known := sorted({session.subject for session in archive.sessions})):
+    if not (known := sorted(dict.fromkeys(s.subject for s in archive.sessions), key=natural)):
         raise InputError(f"{data}: no subject has a session here; --data names another folder")
     by_case = {name.casefold(): name for name in known}
     if unknown := [name for name in subjects if name.casefold() not in by_case]:

@@ -16,6 +16,7 @@ from chamber.report.contents import write_report
 from chamber.report.everyday import everyday
 from chamber.study.amend import amend_session
 from chamber.study.prepare import load_inputs
+from tests.analysis.two_levers import imported
 from tests.report.tables import context_of, table
 from tests.support import command, paw, process, simulate, write
 
@@ -142,3 +143,33 @@ def test_the_demo_finds_the_effect_that_it_was_given(tmp_path):
     low, high = re.search(r"Pe is \d+ % higher \(95 % interval (\S+) to (\S+)", first).groups()
     assert float(low) < 100 * (10**0.2 - 1) < float(high)
     assert "1 excluded by amendment; 1 left out of the mountain for almost no responding" in first
+
+
+def test_a_rat_with_no_response_counts_as_0_unless_its_protocol_lacks_the_input(tmp_path):
+    for name, lever, holds in (
+        ("A", "left", [(6, 7), (12, 13)]),
+        ("B", "left", []),
+        ("C", "right", []),
+    ):
+        choices = {"subject": subject(tmp_path, name), "sets": [f"lever={lever}"]}
+        simulate(tmp_path / "data", "screening", paw(*holds), 60, **choices)
+    first, _ = report(tmp_path, tmp_path / "data")
+    assert "Responses a minute, left all 2 1 (" in first
+    assert "Responses a minute, right all 1 0 (" in first
+
+
+def test_imported_rats_of_one_protocol_have_the_same_inputs(tmp_path):
+    imported(tmp_path / "data", ["10 lever_down left", "60 lever_down right"], "A")
+    imported(tmp_path / "data", ["60 lever_down left"], "B")
+    assert "Responses a minute, right all 2 0.5 (" in report(tmp_path, tmp_path / "data")[0]
+
+
+def test_rats_are_in_natural_order_whatever_folders_their_sessions_are_in(tmp_path):
+    data, names = tmp_path / "data", ["R1", "R2", "R3", "R10"]
+    files = [subject(tmp_path, name) for name in ("R1", "R1", "R2", "R10")]
+    ran = [simulate(data, "screening", paw((1, 2)), 5, subject=file) for file in files]
+    with pytest.warns(RecordWarning):
+        amend_session(ran[1].folder, "wrong rat", "me", subject="R3")
+        assert "Report on R1, R2, R3, R10" in report(tmp_path, data)[1]
+    for words in ("status", "--data", data), ("analyze", "sessions", data):
+        assert [*dict.fromkeys(re.findall(r"(?m)^\W*(R\d+)", command(*words).stdout))] == names
