@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from math import nan
 from typing import Literal, NamedTuple, get_args
 from urllib.parse import quote, unquote
 
@@ -24,6 +25,7 @@ Reason = Literal["complete", "time_limit", "stopped", "fault"]
 Origin = Literal["real", "emulated", "simulated"]
 
 EVENTS = "events.tsv"
+LARGEST = 1e9
 COLUMNS = ("time_ms", "event", "channel", "detail")
 
 HOST_INPUTS = frozenset(
@@ -48,6 +50,15 @@ class Row(NamedTuple):
             key, _, value = pair.partition("=")
             values[key] = unquote(value) if "%" in value else value
         return values
+
+
+def quantity(text: str) -> float:
+    """Return the number in `text`, or NaN if it is not a number from 0 to `LARGEST`."""
+    try:
+        value = float(text)
+    except ValueError:
+        return nan
+    return value if 0 <= value <= LARGEST and "_" not in text else nan
 
 
 def edge_input(row: Row) -> str:

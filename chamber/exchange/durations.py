@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from math import nan
 
-from chamber.events import Row, has_halted
-from chamber.record.trials import quantity
+from chamber.events import Row, has_halted, quantity
 from chamber.units import MS, SECOND
 
 _ENDS = {"lever_up": "lever_down", "input_off": "input_on", "lever_in": "lever_out"}

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from chamber.events import LEVERS, Row
+from chamber.events import LEVERS, Row, quantity
 from chamber.record.columns import Array, Columns
 from chamber.stimulation import Stimulus
 
@@ -19,22 +19,12 @@ WORDS = ("kind", "sweep", "schedule")
 SWEPT = ("pulse_us", "train_ms")
 _OF_SWEEPS = ("part", "current_ua", "power_mw", *SWEPT)
 """Standard only in the trials of a sweep, so that a task in Python may use these words."""
-LARGEST = 1e9
 FREE = "by=operator"
 REMARKS = frozenset(
     {"fault", "recovered", "alarm", "late", "link", "readback", "note", "current", "session_end"}
     | {"pause", "resume", "train_refused", "feeder_cut", "feeder_refused", "log_restored"}
     | {"output_cut", "output_refused", "parameter", "power", "injection"}
 )
-
-
-def quantity(text: str) -> float:
-    """Return the number in `text`, or NaN if it is not a number from 0 to `LARGEST`."""
-    try:
-        value = float(text)
-    except ValueError:
-        return nan
-    return value if 0 <= value <= LARGEST and "_" not in text else nan
 
 
 def is_free(row: Row) -> bool:

@@ -6,9 +6,8 @@ import numpy as np
 
 from chamber.analysis.frames import groups
 from chamber.analysis.state_task import state_plan, visits
-from chamber.events import EDGES, Row, edge_input
+from chamber.events import EDGES, Row, edge_input, quantity
 from chamber.record.folder import Recording
-from chamber.record.trials import quantity
 from chamber.report import style
 from chamber.report.parts import Block, Context, Plot, ReportSection
 from chamber.report.raster import bars, uses_named_channels

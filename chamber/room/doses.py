@@ -4,8 +4,7 @@ from math import ceil
 from typing import NamedTuple
 
 from chamber.config.channels import Channels
-from chamber.events import Row
-from chamber.record.trials import quantity
+from chamber.events import Row, quantity
 from chamber.units import MS, SECOND, counted, number
 
 

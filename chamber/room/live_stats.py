@@ -6,11 +6,10 @@ loops over is replaced and never changed in place, and a deque is read through i
 
 from collections import deque
 
-from chamber.events import LEVERS, Row
+from chamber.events import LEVERS, Row, quantity
 from chamber.protocol.plan import Plan
 from chamber.record.header import Header
 from chamber.record.parsed import allocation_of
-from chamber.record.trials import quantity
 from chamber.room.alarms import Alarms, alarms_after, is_notice
 from chamber.room.doses import Doses
 from chamber.room.forecast import Forecast

@@ -1,9 +1,8 @@
 """The `not_working` alarm. It goes by trials where their worth is known, and else by time."""
 
-from chamber.events import EDGES, Row, Sink, note_halt
+from chamber.events import EDGES, Row, Sink, note_halt, quantity
 from chamber.protocol.plan import Plan
 from chamber.record.settings import Alarms
-from chamber.record.trials import quantity
 from chamber.units import NEVER
 
 

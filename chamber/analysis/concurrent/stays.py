@@ -21,9 +21,9 @@ from chamber.analysis.labels import STRENGTHS
 from chamber.analysis.logs import read_columns
 from chamber.analysis.state_task import state_plan
 from chamber.errors import InputError
-from chamber.events import EVENTS, LEVERS, Row
+from chamber.events import EVENTS, LEVERS, Row, quantity
 from chamber.record.folder import Recording
-from chamber.record.trials import is_free, quantity
+from chamber.record.trials import is_free
 from chamber.units import SECOND
 
 ZERO_STAY_S = 0.5

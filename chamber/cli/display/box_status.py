@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from chamber.cli.display import styles
-from chamber.events import LEVERS
-from chamber.record.trials import quantity
+from chamber.events import LEVERS, quantity
 from chamber.room.live_session import LiveSession, reason
 from chamber.room.live_stats import LiveStats
 from chamber.room.prompts import prompt_text
