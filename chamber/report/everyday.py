@@ -1,8 +1,7 @@
 """For any task: the latest session's responses and rewards, and the same across days."""
 
-from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from functools import partial
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from math import nan
 from typing import Any, NamedTuple
 
@@ -39,7 +38,7 @@ class Day(NamedTuple):
     own: Sequence[str]
     """The columns of a state task's summary."""
     inputs: Sequence[str]
-    """Those that its protocol has."""
+    """Those that its protocol has, or that the rat has used in that protocol on any day."""
 
 
 def _channels(days: Sequence[Day]) -> list[str]:
@@ -133,17 +132,18 @@ def _bins(day: Day) -> Grid:
     return Grid(f"{day.labels['session']}, in bins", ("from, min", "to, min", *times), rows)
 
 
-def _by_channel(found: Responding, name: str) -> dict[str, float]:
+def _by_channel(day: Day, name: str) -> dict[str, float]:
+    found = day.found
     return {
         "Responses": len(found.responses_s.get(name, ())),
-        "Responses a minute": found.per_minute(name),
+        "Responses a minute": found.per_minute(name) if name in day.inputs else nan,
         "Median inter-response time (s)": median(found.intervals_s(name)),
         "Median pause after reward (s)": median(found.pauses_s(name)),
     }
 
 
 def _across_days(subject: ReportSubject, days: Sequence[Day], channels: Sequence[str]) -> Plot:
-    values = [[_by_channel(day.found, name) for day in days] for name in channels]
+    values = [[_by_channel(day, name) for day in days] for name in channels]
     series: dict[str, list[list[float]]] = {}
     for label in [*values[0][0]][1:] if values else ():
         series[label] = [[each[label] for each in own] for own in values]
@@ -201,11 +201,11 @@ def _across_days(subject: ReportSubject, days: Sequence[Day], channels: Sequence
 
 def _table(days: Sequence[Day]) -> Grid:
     rows = [
-        (day.labels["session"], name, *_by_channel(day.found, name).values())
+        (day.labels["session"], name, *_by_channel(day, name).values())
         for day in days
         for name in day.found.responses_s
     ]
-    measures = (label.lower() for label in _by_channel(days[0].found, ""))
+    measures = (label.lower() for label in _by_channel(days[0], ""))
     return Grid("Each session, by channel", ("session", "channel", *measures), rows)
 
 
@@ -231,28 +231,29 @@ def _inputs(header: Header) -> list[str]:
 
 def _days(data: Dataset, subject: ReportSubject) -> list[Day]:
     phases, days = subject.trials.groupby("session_row")["phase"].last(), []
+    used = defaultdict[str, set[str]](set)
+    for row, protocol in zip(subject.sessions.index, subject.sessions["protocol"], strict=True):
+        used[protocol].update(data.responding[row].responses_s)
     for row, labels in zip(subject.sessions.index, records(subject.sessions), strict=True):
         own = [k for k, c in data.own_columns["sessions"][row].items() if c.role == "summary"]
         labels["phase"] = phases.get(row) or None
-        days.append(Day(labels, data.responding[row], own, _inputs(data.recordings[row].header)))
+        inputs = sorted({*used[labels["protocol"] or ""], *_inputs(data.recordings[row].header)})
+        days.append(Day(labels, data.responding[row], own, inputs))
     return days
 
 
-def _measures(used: Collection[tuple[str, str]], day: Day) -> Measured:
-    """A channel that this rat has used in this protocol counts on every day, if only with 0. So
-    does one that the day's protocol has. Imported rats of one protocol have the same channels."""
+def _measures(day: Day) -> Measured:
+    """Each input counts, if only with 0. Imported rats of one protocol have the same channels."""
     for key in dict.fromkeys((*day.own, "breakpoint", "rewards")):
         if isinstance(value := day.labels[key], int | float):
             yield Measure(key, key.replace("_", " ").capitalize()), value
     kind = Count if day.labels["origin"] == "imported" else Measure
-    own = (name for protocol, name in used if protocol == day.labels["protocol"])
-    for name in sorted({*own, *day.inputs}):
+    for name in day.inputs:
         yield kind(f"rate of {name}", f"Responses a minute, {name}"), day.found.per_minute(name)
 
 
 def everyday(context: Context) -> Iterator[ReportSection]:
     for subject in context.subjects:
         days = _days(context.data, subject)
-        used = {(day.labels["protocol"], name) for day in days for name in day.found.responses_s}
-        keep_for_cohort(context, TITLE, days, partial(_measures, used))
+        keep_for_cohort(context, TITLE, days, _measures)
         yield ReportSection(f"{TITLE}: {subject.name}", _blocks(subject, days))

@@ -158,6 +158,16 @@ def test_a_rat_with_no_response_counts_as_0_unless_its_protocol_lacks_the_input(
     assert "Responses a minute, right all 1 0 (" in first
 
 
+def test_a_day_whose_protocol_lacks_an_input_has_no_rate_for_it(tmp_path):
+    simulate(tmp_path / "data", "screening", paw((6, 7), (12, 13)), 60)
+    simulate(tmp_path / "data", "magazine-training", paw(), 60)
+    simulate(tmp_path / "data", "screening", paw(), 60)
+    (section,) = everyday(context_of(tmp_path / "data"))
+    (plot,) = (each for each in section.blocks if getattr(each, "name", "").startswith("days"))
+    (rates,) = (axes for axes in plot.figure.axes if axes.get_ylabel() == "Responses a minute")
+    assert rates.lines[0].get_xydata().tolist() == [[1, 2], [3, 0]]
+
+
 def test_imported_rats_of_one_protocol_have_the_same_inputs(tmp_path):
     imported(tmp_path / "data", ["10 lever_down left", "60 lever_down right"], "A")
     imported(tmp_path / "data", ["60 lever_down left"], "B")
