@@ -9,6 +9,9 @@ from chamber.tasks.compiler import ActionCompiler
 from chamber.tasks.recorder import EventRecorder
 from chamber.units import MS
 
+_MOST_NODES = 2
+"""Of watches, which is all that an Uno is sure to hold. Those sent in two parts make more."""
+
 
 class Timeline:
     """Its own times are those of the log. A task's times leave out pauses.
@@ -38,6 +41,10 @@ class Timeline:
         """The most trains that each command or lane on the board could still give."""
         self._trains_allowed = trains_allowed
         self._held: dict[int, tuple[TimedStep | Node, int]] = {}
+        self._nodes: set[Hashable] = set()
+        """The numbers of the watches' nodes that are on the board."""
+        self._next_nodes: dict[Hashable, Node] = {}
+        """Those that the caps allow, and that wait for a place there."""
         self._early: list[Mark] | None = []
         """Rows from before time 0, which wait for `session_start`."""
         self._numbers = 0
@@ -90,13 +97,24 @@ class Timeline:
             return
         if trains:
             self.trains_ahead[number] = trains
-        self.board.send(command)
+        if type(command) is Node:
+            self._next_nodes[number] = command
+            self._send_nodes()
+        else:
+            self.board.send(command)
+
+    def _send_nodes(self) -> None:
+        while self._next_nodes and len(self._nodes) < _MOST_NODES:
+            self._nodes.add(number := next(iter(self._next_nodes)))
+            self.board.send(self._next_nodes.pop(number))
 
     def _holds_a_node(self) -> bool:
         return any(type(command) is Node for command, _ in self._held.values())
 
     def release(self) -> None:
-        """Send each command that was held back, if the caps now have room for it."""
+        """Send each command that was held back, if there is now room for it."""
+        if self._next_nodes:
+            self._send_nodes()
         if self._held:
             held, self._held = self._held, {}
             for number, (command, trains) in held.items():
@@ -105,5 +123,7 @@ class Timeline:
     def forget(self, key: Hashable) -> None:
         """This command or lane will give no more trains."""
         self.trains_ahead.pop(key, None)
+        self._nodes.discard(key)
+        self._next_nodes.pop(key, None)
         if self._held and isinstance(key, int):
             self._held.pop(key, None)

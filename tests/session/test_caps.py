@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chamber.errors import InputError
+from chamber.hardware.model import Model
 from chamber.protocol.loader import SHIPPED
 from chamber.record.folder import Recording
 from chamber.replay.compare import replay
@@ -159,6 +160,29 @@ def test_a_watch_goes_on_if_the_train_of_its_opening_did_not_reach_the_cap(tmp_p
     assert ran.times("late") == [1.007]
     assert ran.times("train") == [1, 2.007]
     assert ran.times("met", rule=0) == [2.007]
+
+
+def test_the_board_holds_two_nodes_at_most_when_watches_are_split(tmp_path, monkeypatch):
+    """An Uno may have no room for a third. A train that is ahead counts as the longest, 500 ms,
+    so both watches are split, and each early train of 10 ms then makes room for another."""
+    body = (
+        "short = stimulate(replace(train, duration_us=10_000))\n"
+        "for n in range(1, 5):\n"
+        "    box.at(n * 100_000, short)\n"
+        "rule = after(500_000).then(short)\n"
+        "box.watch(rule, start_us=1_000_000, opening=(short,))\n"
+        "await box.watch(rule, gap_us=250_000, opening=(short,))\n"
+    )
+    held, send = [], Model.send
+
+    def counting(model, *command):
+        send(model, *command)
+        held.append(len(model._nodes))
+
+    monkeypatch.setattr(Model, "send", counting)
+    ran = run(tmp_path, body, subject=rat_with(tmp_path, "max_stimulation_a_minute: 2 s"))
+    assert ran.times("train") == [0.1, 0.2, 0.3, 0.4, 1, 1.5, 1.75, 2.25]
+    assert max(held) == 2
 
 
 def test_an_older_session_that_sent_such_a_watch_whole_replays(tmp_path):
