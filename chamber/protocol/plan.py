@@ -35,6 +35,9 @@ class Task:
         """After a lost board is found, this is called again, and goes on from where it stood."""
         raise NotImplementedError
 
+    def log_variables(self) -> None:
+        """Before `close`: write any value that the log does not show yet."""
+
     def close(self, box: Box) -> None:
         """Write any last rows, however the session has ended."""
 

@@ -61,6 +61,8 @@ class Settings:
     gap_us: int = 0
     splits_watches: bool = False
     """Near a cap, a watch with two trains is sent in two parts. Older sessions sent it whole."""
+    logs_last_set: bool = False
+    """A session that ends between two states logs what the rule set. Older sessions did not."""
 
     @property
     def stimulus(self) -> Stimulus:

@@ -44,6 +44,7 @@ class SessionRunner:
         assert settings
         self._header, self._board = header, board
         self._limit_us = settings.limit_us or NEVER
+        self._logs_last_set = settings.logs_last_set
         self._limiter = TrainLimiter(settings, strength_of(*plans) or settings.strength)
         self._caps = Caps(settings, trains_of(*plans))
         self.monitor = AlarmMonitor(sink, settings.alarms, settings.channels.inputs)
@@ -136,6 +137,8 @@ class SessionRunner:
             reason = ended.reason
         self._cut_trial()
         for task in self._tasks:
+            if self._logs_last_set:
+                task.log_variables()
             task.close(self._box)
         reason = await self._let_the_dose_end(reason)
         self.timeline.log(Mark("session_end", "", details(reason=reason)))

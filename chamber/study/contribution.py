@@ -107,6 +107,8 @@ def read_outcome(recording: Recording) -> SessionOutcome:
         elif tally and event == "state":
             tally.write(*row)
             place = last
+        elif tally and event == "variables" and place == last:
+            tally.write(*row)
         elif event == "summary":
             summary = summary_values(row)
         elif event == "note" and "weight_g" in row.values:

@@ -179,6 +179,7 @@ def draft(
         biphasic=ceiling.biphasic,
         gap_us=ceiling.gap_us,
         splits_watches=True,
+        logs_last_set=True,
     )
     if subject.max_frequency_hz and ceiling.rig_kind in (None, ceiling.kind):
         settings = replace(settings, max_frequency_hz=subject.max_frequency_hz)

@@ -245,6 +245,8 @@ class Reference:
             times += [end for end in self.pulse_ends.values() if end > self.now]
             self.advance(min(self.limit, *times, *(row[0] for row in edges[:1] + pauses[:1]), inf))
         self.ended_us = self.now
+        for lane in self.lanes:
+            self.variables |= lane.going[1] if lane.going else {}
         for end in sorted(end for end in self.pulse_ends.values() if end > self.ended_us):
             self.now = end
             self.show()

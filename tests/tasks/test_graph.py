@@ -8,11 +8,15 @@ import pytest
 
 from chamber.errors import InputError
 from chamber.protocol.kinds.states.tally import Tally
+from chamber.record.folder import Recording
+from chamber.replay.compare import replay
+from chamber.study.contribution import read_outcome
 from tests.support import SUBJECT, paw, simulate, write
 from tests.tasks.examples import (
     CAPS,
     COUNTED_PROGRESSIVE_RATIO,
     PROGRESSIVE_RATIO,
+    TRAIN,
     each_press,
     go_no_go,
     one_lever,
@@ -214,6 +218,24 @@ def test_a_stall_never_passes_a_cap_on_trains(tmp_path, lanes, cap, most, stall_
     task = each_press(lanes, stimulate=True)
     ran = walk(tmp_path, task, presses(90), [(stall_s, "stall", 1.5)], subject=subject)
     assert len(ran.all("train")) == most
+
+
+def test_the_rule_that_reaches_the_charge_cap_still_sets_its_variables(tmp_path):
+    """A train is 4 pulses of 0.04 uC. The state that would give a fourth is never entered."""
+    rule = {"input": "bar", "stimulate": True, "set": {"given": "given + 1"}, "go": "work"}
+    own = {"variables": {"given": 0}, "keep": ["given"], "summary": {"trains": "given"}}
+    task = one_lever({"work": {"when": [rule]}}, train=TRAIN, **own)
+    subject = write(tmp_path / "rat.yaml", f"{SUBJECT}max_charge: 0.5 uC\n")
+    ran = walk(tmp_path, task, presses(9), subject=subject)
+    assert len(ran.all("train")) == len(ran.all("state")) == 3
+    assert ran.all("summary", trains=3)
+    assert read_outcome(ran.recording).contributions[-1].kept == {"given": 3}
+
+    header, log = ran.folder / "session.json", ran.folder / "events.tsv"
+    write(header, header.read_text().replace(', "logs_last_set": true', ""))
+    rows = (row for row in log.read_text().splitlines(True) if "\tvariables\t" not in row)
+    write(log, "".join(rows).replace("trains=3", "trains=2"))
+    assert replay(Recording(ran.folder)).same, "an older session, whose summary was one short"
 
 
 def test_a_rehearsal_is_late_where_a_script_branches_on_the_host(tmp_path):

@@ -79,14 +79,22 @@ class _Lane:
         named, shown = details(name=state), self.machine.shown(self._index, changed)
         return Mark("state", self.name, f"{named} {details(**shown)}" if shown else named)
 
+    def _take_changes(self) -> list[tuple[int, Any]]:
+        """Return each variable that the log has yet to show, with its place."""
+        before, self._logged = self._logged, self.position.variables
+        return [(place, new) for place, new in enumerate(self._logged) if new != before[place]]
+
     def _log_state(self) -> None:
-        before, (state, now, _) = self._logged, self.position
-        if before == now:
+        state, variables, _ = self.position
+        if variables == self._logged:
             self._box.write(self._state_row(state))
         else:
-            self._logged = now
-            changed = [(place, new) for place, new in enumerate(now) if new != before[place]]
-            self._box.write(self._state_row(state, *changed))
+            self._box.write(self._state_row(state, *self._take_changes()))
+
+    def log_variables(self) -> None:
+        """A rule has set these, and the state that it leads to will never be entered."""
+        if shown := self.machine.shown(self._index, self._take_changes()):
+            self._box.write(Mark("variables", self.name, details(**shown)))
 
     def end_trial(self) -> None:
         if self.in_trial:
@@ -155,6 +163,10 @@ class StatesTask(Task):
         await box.walk(self._lanes)
         for lane in self._lanes:
             lane.end_trial()
+
+    def log_variables(self) -> None:
+        for lane in self._lanes:
+            lane.log_variables()
 
     def close(self, box: Box) -> None:
         if self._lanes and (summary := self._totals.summary()):

@@ -24,6 +24,7 @@ class Totals:
             **dict.fromkeys(("input_on", "lever_down"), self._onset),
             **dict.fromkeys(("pause", "fault", "resume", "recovered"), self._follow_halts),
             "state": self._state,
+            "variables": self._variables,
             "outcome": self._outcome,
             "summary": self._summary,
             "parameter": self._parameter,
@@ -72,6 +73,9 @@ class Totals:
             self._values.update(changed)
         if self.states[lane] == END:
             self._has_ended = True
+
+    def _variables(self, time_us: int, event: str, lane: str, detail: str) -> None:
+        self._values.update(self._read_state(detail)[1])
 
     def _name_and_changes(self, detail: str) -> tuple[str, dict[str, Any]]:
         values, changed = Row(0, "state", "", detail).values, {}
