@@ -69,6 +69,8 @@ def of_states(plan: States, rows: Sequence[Row]) -> int | None:
     due: dict[str, list[tuple[str, tuple[str, ...], int]]] = {}
     """For each lane, the target, the inputs and the ratio of each such rule in this visit."""
     onsets: dict[str, list[tuple[int, str]]] = {lane: [] for lane in plan.lanes}
+    waited = set[str]()
+    """The lanes whose next state begins late, and so after the response."""
     for row in rows:
         if EDGES.get(row.event):
             for own in onsets.values():
@@ -77,14 +79,18 @@ def of_states(plan: States, rows: Sequence[Row]) -> int | None:
             with suppress(ValueError):
                 plan = plan.with_parameter(row.values["name"], row.values["value"])
                 rules = _ratio_rules(plan.program)
-        elif row.event == "state":
+        elif row.event == "late":
+            waited.add(row.channel)
+        elif row.event in ("state", "variables"):  # the second: it ended before its next state
             lane, logged = row.channel, row.values
-            state = logged.pop("name")
+            state = logged.pop("name") if row.event == "state" else ""
             for target, inputs, ratio in due.get(lane, ()):
                 times_us = [time_us for time_us, name in onsets[lane] if name in inputs]
-                if target == state and len(times_us) >= ratio and times_us[-1] == row.time_us:
+                moved = target == state and (lane in waited or times_us[-1:] == [row.time_us])
+                if len(times_us) >= ratio and (moved or not state):
                     completed.append(ratio)
                     break
+            waited.discard(lane)
             for name in logged.keys() & values.keys():
                 values[name] = program.kinds[name].from_log(logged[name])
             due[lane], onsets[lane] = [], []

@@ -9,6 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 import chamber
+from chamber.analysis import breakpoints
 from chamber.analysis.doses import amounts
 from chamber.analysis.frames import records
 from chamber.analysis.state_task import MOST_BINS
@@ -17,7 +18,9 @@ from chamber.config.channels import Calibration
 from chamber.errors import InputError
 from chamber.events import Row
 from tests.analysis.state_sessions import CHOICE, CHOICE_POKES, choice, lanes, run
-from tests.support import ROOT, edited, paw, simulate, write
+from tests.support import ROOT, SUBJECT, edited, paw, simulate, write
+from tests.tasks.examples import TRAIN, one_lever, presses
+from tests.tasks.walks import walk
 
 
 def printed(*words):
@@ -147,6 +150,28 @@ def test_the_breakpoint_is_the_presses_that_the_last_reward_took(tmp_path, seed,
     times_s = [0, *ran.times("reward")]
     (record,) = json.loads(printed("analyze", "sessions", ran.folder, "--json"))
     assert record["breakpoint"] == (times_s[-1] - times_s[-2] if seed else None)
+
+
+def rising(**more):
+    rule = {"input": "bar", "times": "ratio", "set": {"ratio": "ratio + 1"}, "go": "work"}
+    work = {"when": [rule | {"stimulate": True}]}
+    return one_lever({"work": work}, train=TRAIN, variables={"ratio": 1}, **more)
+
+
+def test_the_ratio_that_reaches_the_charge_cap_is_the_breakpoint(tmp_path):
+    """A train is 0.16 uC, so the third is the last."""
+    subject = write(tmp_path / "rat.yaml", f"{SUBJECT}max_charge: 0.5 uC\n")
+    ran = walk(tmp_path, rising(), presses(9), subject=subject)
+    assert len(ran.all("train")) == 3
+    assert [*chamber.load(ran.folder).sessions["breakpoint"]] == [3]
+
+
+def test_a_ratio_counts_if_the_next_state_begins_late(tmp_path):
+    ran = walk(tmp_path, rising(), presses(3))
+    rows, last = [*ran.rows], max(n for n, row in enumerate(ran.rows) if row.event == "state")
+    entry = rows[last]._replace(time_us=rows[last].time_us + 900)
+    rows[last:] = Row(entry.time_us, "late", entry.channel, "lane=0 move=2 by_ms=0.9"), entry
+    assert breakpoints.of_states(ran.recording.header.plans[0], rows) == 2
 
 
 @pytest.mark.parametrize(
