@@ -1,7 +1,8 @@
 """`python -m benchmarks`."""
 
 import compileall
-import importlib
+import subprocess
+import sys
 import tempfile
 from enum import Enum
 from pathlib import Path
@@ -32,8 +33,10 @@ def main(names: Annotated[list[Name] | None, typer.Argument()] = None) -> None:
     """Run these benchmarks, or all of them."""
     compileall.compile_dir(Path(chamber.__file__).parent, quiet=1)  # as an installer does
     for name in names or Name:
+        # A command's peak memory counts that of its parent, so each benchmark has a new process.
         with tempfile.TemporaryDirectory() as folder:
-            importlib.import_module(f"benchmarks.{name.value}").run(Path(folder))
+            script = f"from benchmarks.{name.value} import run; from pathlib import Path; "
+            subprocess.run([sys.executable, "-c", f"{script}run(Path({folder!r}))"], check=True)
 
 
 if __name__ == "__main__":

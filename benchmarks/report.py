@@ -12,7 +12,7 @@ from chamber.config.subject import DEMO
 
 BASELINE, GOAL = "92e9411", 3
 STUDIES = {"one": [40], "sixteen": [2, 3] * 8}
-TURNS = {"one": 3, "sixteen": 1}
+TURNS = {"one": 5, "sixteen": 1}
 _ROOT = Path(__file__).parent.parent
 
 

@@ -225,7 +225,7 @@ def _blocks(subject: ReportSubject, days: Sequence[Day]) -> Iterator[Block]:
 def _inputs(header: Header) -> list[str]:
     """Return their names as the log has them. An imported session does not list them."""
     known = header.settings.channels.inputs if header.settings else ()
-    needed = (name for plan in header.plans for name in known if name in plan.needed_channels)
+    needed = set(known) & set[str]().union(*(plan.needed_channels for plan in header.plans))
     return [name.removeprefix("lever_") if name in LEVER_INPUTS else name for name in needed]
 
 

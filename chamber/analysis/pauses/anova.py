@@ -71,22 +71,28 @@ def rank_test(groups: Sequence[Floats], shuffles: int = SHUFFLES, tests: int = 1
     ranks = (np.cumsum(counts) - counts / 2)[places] - len(places) / 2
     sizes = np.array([len(group) for group in groups])
 
-    def spread(rows: Floats) -> Floats:
-        sums = np.add.reduceat(rows, np.cumsum(sizes) - sizes, axis=-1)
+    def spread(sums: Floats) -> Floats:
         return np.asarray(sums**2 @ (1 / sizes), float)
 
+    seen = spread(np.add.reduceat(ranks, np.cumsum(sizes) - sizes)) * (1 - 1e-12)
     if sizes.min() * (1 - counts.max() / len(ranks)) >= LARGE_GROUP:
-        p = chdtrc(len(sizes) - 1, spread(ranks) / ranks.var(ddof=1))
+        p = chdtrc(len(sizes) - 1, seen / ranks.var(ddof=1))
         return min(1.0, tests * max(float(p), 1 / (shuffles + 1)))
-    random, seen, as_large = np.random.default_rng(0), spread(ranks) * (1 - 1e-12), 1
     # To spread as far, one group must have its share of the spread. Hoeffding bounds that chance.
     share = seen / len(sizes) / (np.ptp(ranks) or 1) ** 2
     if shuffles * 2 * len(sizes) * exp(-2 * share) < _NEVER:
         return min(1.0, tests * (1 / (shuffles + 1)))
-    batch = max(1, _SHUFFLED_AT_ONCE // len(ranks))
+    # Most pauses may be tied at the limit. Only the others need be dealt out among the groups.
+    is_tied = places == counts.argmax()
+    tied = ranks[is_tied][0]
+    others, random, as_large = ranks[~is_tied] - tied, np.random.default_rng(0), 1
+    batch = max(1, _SHUFFLED_AT_ONCE // (len(others) + 1))
     for done in range(0, shuffles, batch):
-        rows = np.tile(ranks, (min(batch, shuffles - done), 1))
-        as_large += int((spread(random.permuted(rows, axis=1, out=rows)) >= seen).sum())
+        rows = np.tile(np.append(0, others), (min(batch, shuffles - done), 1))
+        random.permuted(rows[:, 1:], axis=1, out=rows[:, 1:])
+        ends = random.multivariate_hypergeometric(sizes, len(others), len(rows)).cumsum(1)
+        sums = np.diff(np.take_along_axis(rows.cumsum(1), ends, 1), prepend=0) + sizes * tied
+        as_large += int((spread(sums) >= seen).sum())
         if tests * as_large > shuffles:
             return 1.0
     return tests * (as_large / (shuffles + 1))
