@@ -20,6 +20,8 @@ WORTH_AN_INDEX = 200
 """So many sessions. The index only saves time: it may be deleted, and is made again."""
 _INDEX_VERSION = 2
 """Raise this when the same files would give other facts or notes, so that no old ones are used."""
+_BYTES_A_SESSION = 100_000
+"""A long log counts as several, since a correction has a subject's logs all read again."""
 MOVE = re.compile(r"\d{5}_.*_moved.*\.json")
 
 _NAME = re.compile(r"(\d{5})_(\d{4}-\d\d-\d\d)_(.*?)(?:_(simulated|emulated|imported))?")
@@ -147,7 +149,8 @@ class Scan:
     def save_index(self) -> None:
         noted = sum(len(found.notes) for found in self.sessions)
         same = noted == self._noted and self._index == self._known
-        if len(self._index) >= WORTH_AN_INDEX and not (same or self._thorough):
+        size = sum(1 + found.facts.log_bytes // _BYTES_A_SESSION for found in self.sessions)
+        if size >= WORTH_AN_INDEX and not (same or self._thorough):
             text = json.dumps(
                 {"version": _INDEX_VERSION, "fields": Facts._fields, "sessions": self._index}
             )

@@ -2,7 +2,7 @@
 
 import json
 from functools import cache
-from itertools import combinations
+from itertools import combinations, permutations
 from math import inf, isnan, log
 
 import numpy as np
@@ -94,6 +94,18 @@ def test_the_rank_tests_short_cuts_leave_its_p_as_it_is(monkeypatch, seed, shift
     quick = rank_test(groups, 499, tests=3)
     monkeypatch.setattr("chamber.analysis.pauses.anova._NEVER", 0)
     assert quick == min(1, 3 * rank_test(groups, 499))
+
+
+@pytest.mark.parametrize(
+    "values", [(1, 2, 3, 25, 25, 25), (4, 4, 1, 4, 9, 8), (1, 3, 2, 5, 4, 6)], ids=str
+)
+def test_the_rank_test_of_three_groups_agrees_with_every_order(values):
+    def groups(order):
+        return np.split(np.array(order, float), [1, 3])
+
+    spreads = np.array([stats.kruskal(*groups(order))[0] for order in permutations(values)])
+    exact = np.mean(spreads >= spreads[0] - 1e-9)
+    assert rank_test(groups(values), 20_000) == pytest.approx(exact, abs=0.01)
 
 
 def test_the_rank_test_agrees_with_every_arrangement():

@@ -290,6 +290,15 @@ def test_the_index_only_saves_time(lab, monkeypatch):
         assert statuses(lab.data, []) == before
 
 
+def test_a_few_long_logs_are_worth_an_index(lab, monkeypatch):
+    size = (lab.run("R1").folder / "events.tsv").stat().st_size
+    statuses(lab.data, [])
+    assert not (lab.data / scan.INDEX).exists()
+    monkeypatch.setattr(scan, "_BYTES_A_SESSION", size / 200)
+    statuses(lab.data, [])
+    assert (lab.data / scan.INDEX).exists()
+
+
 def test_the_outcomes_in_an_older_releases_index_are_not_used(lab, monkeypatch):
     monkeypatch.setattr(scan, "WORTH_AN_INDEX", 1)
     lab.run("R1")
