@@ -54,11 +54,13 @@ def copy_session(session: Path, subject: Path, number: int) -> None:
     write_seal(folder, subject.name)
 
 
-def write_room(folder: Path, boxes: int) -> None:
-    lines = (f"- {{rig: b{n}.yaml, subject: r{n}.yaml, protocol: triads}}\n" for n in range(boxes))
+def write_room(folder: Path, boxes: int, protocol: str = "triads", speed: int = 1000) -> None:
+    lines = (
+        f"- {{rig: b{n}.yaml, subject: r{n}.yaml, protocol: {protocol}}}\n" for n in range(boxes)
+    )
     (folder / "day.yaml").write_text("boxes:\n" + "".join(lines))
     for n in range(boxes):
-        (folder / f"b{n}.yaml").write_text(f"name: b{n}\nboard: simulated\nspeed: 1000")
+        (folder / f"b{n}.yaml").write_text(f"name: b{n}\nboard: simulated\nspeed: {speed}")
         (folder / f"r{n}.yaml").write_text(DEMO.replace("demo", f"r{n}"))
 
 

@@ -5,9 +5,9 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from benchmarks.commands import write_room
 from benchmarks.measure import chamber
 from chamber.cli.console import say, show
-from chamber.config.subject import DEMO
 from chamber.events import EVENTS
 from chamber.experiments.simulation import days
 from chamber.protocol.loader import SHIPPED, shipped
@@ -39,12 +39,7 @@ def _speeds(folder: Path) -> Iterator[tuple[str, ...]]:
 
 
 def _room(folder: Path) -> str:
-    lines = ["boxes:"]
-    for n in range(BOXES):
-        (folder / f"b{n}.yaml").write_text(f"name: b{n}\nboard: simulated")
-        (folder / f"r{n}.yaml").write_text(DEMO.replace("demo", f"r{n}"))
-        lines.append(f"- {{rig: b{n}.yaml, subject: r{n}.yaml, protocol: {BUSIEST}}}")
-    (folder / "day.yaml").write_text("\n".join(lines))
+    write_room(folder, BOXES, BUSIEST, speed=1)
     used = chamber("run", "--day", "day.yaml", "--for", f"{ROOM_S} s", "--yes", folder=folder)
     return f"{used.cpu_s / used.seconds:.1%} of a core, {used.peak_mb:.0f} MB"
 

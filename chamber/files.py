@@ -1,4 +1,4 @@
-"""Writing files so that they are there whole, or are as they were."""
+"""Finding the file that a user names, and writing files whole or not at all."""
 
 import errno
 import os
@@ -7,6 +7,14 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from chamber.errors import Fault
+
+
+def yaml_file(path: Path) -> Path:
+    """`chamber new subject R1` writes R1.yaml, so R1 names that file. Typer passes None
+    for an option that was left out."""
+    if path and not os.path.isfile(path) and os.path.isfile(whole := f"{path}.yaml"):  # noqa: PTH113
+        return Path(whole)
+    return path
 
 
 def _hidden(path: Path, ending: str) -> Path:

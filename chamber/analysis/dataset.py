@@ -162,9 +162,11 @@ class Dataset:
     @cached_property
     def sessions(self) -> DataFrame:
         table = _with_own(frame(SESSIONS, *self._parts.pop("sessions", ())), self._own["sessions"])
-        for row in state_task.summarised_later(self.recordings):  # or it would count twice
-            own = self.own_columns["sessions"][row]
-            table.loc[row, [n for n in own if own[n].role == "summary"]] = np.nan
+        own = self.own_columns["sessions"]
+        summaries = [[name for name in each if each[name].role == "summary"] for each in own]
+        if any(summaries):  # only then, since this reads again each header that a worker read
+            for row in state_task.summarised_later(self.recordings):  # or it would count twice
+                table.loc[row, summaries[row]] = np.nan
         return table
 
     @cached_property
@@ -205,10 +207,12 @@ class Dataset:
 
     def work_in(self, trials: DataFrame) -> tuple[DataFrame, DataFrame]:
         """Return the encounters and the activities of just the sessions that hold these trials,
-        without labels. Unlike the whole tables, they need little memory."""
+        with `trial_row` as their only label. Unlike the whole tables, they need little memory."""
         sessions = np.unique(trials["session_row"]).tolist()
         work = [*self._work(tracked(sessions, "Listing activities"))]
-        return _encounters(table for table, _ in work), _activities(table for _, table in work)
+        encounters = _encounters(table for table, _ in work)
+        activities = _activities(table for _, table in work)
+        return encounters, _with_labels(activities, encounters, "encounter_row", "trial_row")
 
     def pieces(self, name: str) -> Iterator[DataFrame]:
         """Yield a table a few sessions at a time, so that it need not fit in memory."""

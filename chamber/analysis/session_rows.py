@@ -21,6 +21,7 @@ from chamber.protocol.kinds.states.plan import States
 from chamber.record.columns import Columns
 from chamber.record.encounters import Table
 from chamber.record.folder import Recording
+from chamber.record.header import valid_text
 from chamber.record.parsed import Parsed
 from chamber.record.trials import COUNTERS, MEASURES, SWEPT, WORDS, LoggedTrial
 from chamber.units import SECOND
@@ -64,11 +65,6 @@ def parse(recording: Recording, log: Columns) -> Parsed:
     return parsed
 
 
-def _text(name: object) -> str:
-    """Put ? for each byte of a file's name that is not UTF-8."""
-    return str(name).encode(errors="replace").decode()
-
-
 def _drug(recording: Recording, parsed: Parsed) -> str:
     label = str(recording.header.extras.get("drug", ""))
     given = (Injection.from_row(row.values) for row in parsed.remarks if row.event == "injection")
@@ -83,8 +79,13 @@ def _session(recording: Recording, parsed: Parsed, ratio: float | None) -> tuple
         return [value for value in found if value]
 
     return (
-        *(header.subject_id, _text(recording.name), header.protocol_name),
-        *(header.origin, _drug(recording, parsed), _text(recording.folder), header.started),
+        *(header.subject_id, valid_text(recording.name), header.protocol_name),
+        *(
+            header.origin,
+            _drug(recording, parsed),
+            valid_text(str(recording.folder)),
+            header.started,
+        ),
         ["unfinished", *values("session_end", "reason")][-1],
         parsed.end_us / SECOND,
         recording.amended.weight_g or [nan, *map(float, values("note", "weight_g"))][-1],
@@ -207,7 +208,8 @@ class SessionRows:
         state_task.add_session(self.own_session, plan, tally)
         state_task.add_trials(self.own_trials, plan, [tally.trials[n] for n in self.own_places])
         self.own_session.cells.pop("breakpoint", None)
-        return (tally.counts | tally.summary()).get("breakpoint", breakpoints.of_states(plan, rows))
+        named = tally.counts | tally.summary()
+        return named["breakpoint"] if "breakpoint" in named else breakpoints.of_states(plan, rows)
 
     def _add_own_values(self, trials: list[LoggedTrial]) -> None:
         for key in dict.fromkeys(key for trial in trials for key in trial.own_values):

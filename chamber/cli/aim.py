@@ -9,6 +9,7 @@ import typer
 from chamber.cli import options as opt
 from chamber.cli.analyze.output import print_json
 from chamber.cli.console import complain, say, show
+from chamber.files import yaml_file
 from chamber.progress import doing
 from chamber.units import counted
 
@@ -98,7 +99,7 @@ def _agrees(question: str) -> bool:
 def aim(
     file: Annotated[
         Path,
-        typer.Argument(metavar="SUBJECT_FILE", help="The file to update.", callback=opt.yaml_file),
+        typer.Argument(metavar="SUBJECT_FILE", help="The file to update.", callback=yaml_file),
     ],
     data: opt.Data = opt.DATA,
     yes: Annotated[bool, typer.Option("--yes", help="Update the file without asking.")] = False,

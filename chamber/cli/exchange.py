@@ -8,6 +8,7 @@ import typer
 
 from chamber.cli import options as opt
 from chamber.cli.console import complain, say
+from chamber.files import yaml_file
 from chamber.progress import doing
 
 
@@ -114,7 +115,7 @@ def export(
             born=option(Day, born, "--born") if born else None,
         )
         credits = Credits(experimenter or (), institution)
-        files = [opt.yaml_file(path) for path in subject or ()]
+        files = [yaml_file(path) for path in subject or ()]
         written = export_nwb(find(paths), out, force, animal, files, credits)
     for path in written:
         say(f"Wrote {path}")

@@ -1,6 +1,5 @@
 """The arguments that several commands share."""
 
-import os
 from collections.abc import Iterable
 from enum import Enum
 from pathlib import Path
@@ -10,6 +9,7 @@ import typer
 from typer.core import TyperCommand
 
 from chamber.errors import InputError
+from chamber.files import yaml_file
 
 
 def _names_and_files(names: Iterable[str], typed: str) -> list[str]:
@@ -44,20 +44,10 @@ def _utf8(param: typer.CallbackParam, value: str | list[str] | None) -> str | li
     return value
 
 
-def yaml_file(path: Path) -> Path:
-    """`chamber new subject R1` writes R1.yaml, so R1 names that file. Typer passes None
-    for an option that was left out."""
-    if path and not os.path.isfile(path) and os.path.isfile(whole := f"{path}.yaml"):  # noqa: PTH113
-        return Path(whole)
-    return path
-
-
 def _protocol(name: str | None) -> str | None:
-    if not name or yaml_file(Path(name)) == Path(name):
-        return name
     from chamber.protocol.loader import with_suffix
 
-    return with_suffix(name)
+    return name and with_suffix(name)
 
 
 def file_option(text: str) -> Any:

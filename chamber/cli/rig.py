@@ -8,15 +8,14 @@ import typer
 from chamber.cli import console
 from chamber.cli import options as opt
 from chamber.errors import InputError
+from chamber.files import yaml_file
 
 if TYPE_CHECKING:
     from chamber.config.rig import RigFile
 
 app = opt.make_app("Find, flash and test the boxes' boards.")
 
-RigPath = Annotated[
-    Path, typer.Argument(metavar="RIG", help="The rig file.", callback=opt.yaml_file)
-]
+RigPath = Annotated[Path, typer.Argument(metavar="RIG", help="The rig file.", callback=yaml_file)]
 
 
 def _with_a_board(path: Path) -> "RigFile":

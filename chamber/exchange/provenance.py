@@ -8,6 +8,7 @@ from pandas import DataFrame
 from chamber.analysis.frames import frame, pack
 from chamber.record.archive import StoredSession
 from chamber.record.folder import Recording
+from chamber.record.header import valid_text
 
 AMENDMENT_COLUMNS = {
     "time": "When it was made",
@@ -34,5 +35,4 @@ def amendments_of(
         for subject, name, amendments in sessions
         for a in amendments
     )
-    valid = (tuple(cell.encode(errors="replace").decode() for cell in row) for row in rows)
-    return frame(kinds, pack(kinds, valid))
+    return frame(kinds, pack(kinds, map(valid_text, rows)))

@@ -1,6 +1,5 @@
 """From a protocol's name and its parameters to a checked study."""
 
-import os
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -13,6 +12,7 @@ from chamber.config.document import List, Map, Node, Text
 from chamber.config.fields import plain, validate
 from chamber.config.subject import SubjectFile
 from chamber.errors import InputError, closest, suggest
+from chamber.files import yaml_file
 from chamber.protocol.file import TaskFile
 from chamber.protocol.kinds import KINDS
 from chamber.protocol.kinds.script import SHIPPED as SHIPPED
@@ -79,8 +79,9 @@ def locate(name: str, beside: Path = Path(), where: str = "") -> tuple[Path, str
 def with_suffix(name: str, beside: Path = Path(), where: str = "") -> str:
     """Add .yaml if that names a file. Refuse a name that is also shipped, since the user's edits
     would be ignored."""
-    if os.path.isfile(beside / name) or not os.path.isfile(beside / (file := f"{name}.yaml")):  # noqa: PTH113
+    if yaml_file(beside / name) == beside / name:
         return name
+    file = f"{name}.yaml"
     if name.lower() in shipped():
         raise InputError(
             f"{where}{name}: this could be your {file} or the shipped protocol. "

@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chamber.events import Row
+from chamber.tuples import make
 
 Array = NDArray[Any]
 _FEW = 8
 """Comparing the codes so many times is quicker than looking each one up."""
-_row = partial(tuple.__new__, Row)  # twice as quick as Row()
+_row = partial(make, Row)
 
 
 class Texts(NamedTuple):

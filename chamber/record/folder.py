@@ -13,6 +13,7 @@ from chamber.events import COLUMNS, EDGES, EVENTS, Row, edge_input
 from chamber.files import write_whole
 from chamber.record.amendments import Amendment, combined
 from chamber.record.header import HEADER, Header, read_header, valid_text
+from chamber.tuples import make
 from chamber.units import SECOND
 
 EARLIEST_US = -SECOND
@@ -80,7 +81,6 @@ def _pass_over(text: str, where: str) -> None:
 def read_rows(path: Path) -> Iterator[Row]:
     """Read a log. If it ends in the middle of a row, stop at the last whole row."""
     previous_us = EARLIEST_US
-    make = tuple.__new__  # twice as quick as Row(), and this is the hot loop of every analysis
     try:
         with path.open(encoding="utf-8-sig", errors="replace") as file:
             for number, text in enumerate(file, 1):

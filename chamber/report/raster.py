@@ -52,7 +52,6 @@ def _key(figure: Sheet, levers: list[str], ends: bool, instants: Collection[str]
 
 def _by_trial(data: Dataset, trials: DataFrame, title: str) -> Sheet:
     met, holds = data.work_in(trials)
-    holds["trial_row"] = met["trial_row"].to_numpy()[holds["encounter_row"]]
     ends_s = met.groupby("trial_row")["end_s"].max()
     trials = trials.assign(
         length_s=(ends_s - trials["start_s"]).fillna(0), zero_s=trials["start_s"]

@@ -124,9 +124,8 @@ def gather(data: Dataset, fits: Iterable[Fit]) -> Iterator[PortraitData]:
             trials = _with_payoffs(fit, data.trials)
             encounters, activities = data.work_in(trials)
             later = encounters["rewards_before"].to_numpy() > 0
-            parents = activities["encounter_row"].to_numpy()
-            activities["trial_row"] = encounters["trial_row"].to_numpy()[parents]
-            parts = _later(encounters, later, trials), _later(activities, later[parents], trials)
+            informed = later[activities["encounter_row"]]
+            parts = _later(encounters, later, trials), _later(activities, informed, trials)
             yield PortraitData(fit, trials, *parts, dict(_first_pauses(data.trials, trials)))
 
 

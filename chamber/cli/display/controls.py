@@ -13,9 +13,9 @@ from typing import NamedTuple, TypeVar
 
 from chamber.cli import dial
 from chamber.cli.display.notices import subject_in_box
-from chamber.cli.options import yaml_file
 from chamber.config.fields import Weight, option
 from chamber.errors import InputError, suggest
+from chamber.files import yaml_file
 from chamber.injection import Injection
 from chamber.protocol.dose import Dose
 from chamber.room.controls import Control, LiveControls
