@@ -64,6 +64,14 @@ def test_a_draw_is_used_once_on_entry_or_by_the_rule_that_is_met(tmp_path):
     assert task.visit(0, start) == visit
 
 
+def test_a_draw_that_is_an_index_is_used_up_each_time_that_its_value_comes(tmp_path):
+    before = "draws: {side: {shuffle: [1, 2]}}"
+    text = one_state('input: "hole[side]", go: a', before=before)
+    visits = walk(machine(tmp_path, text), *[0] * 5)
+    assert [visit.draws for visit in visits] == [(n,) for n in range(1, 7)]
+    assert Counter(visit.rules[0].inputs for visit in visits) == {("hole1",): 3, ("hole2",): 3}
+
+
 def test_draws_have_their_distributions(tmp_path):
     before = """\
 variables: {c: 0, e: 0 s, u: 0}

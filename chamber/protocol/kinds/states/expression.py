@@ -13,7 +13,9 @@ from chamber.protocol.kinds.states.quantities import LARGEST, NUMBER, Kind
 from chamber.units import number
 
 Values = Mapping[str, Any]
-Closure = Callable[[Values], Any]
+Closure = Callable[[Any], Any]
+Reader = Callable[[str], Closure]
+"""For a name, what takes its value out of a closure's argument. The usual one reads Values."""
 FAILURES = (ValueError, ArithmeticError)
 
 
@@ -43,9 +45,9 @@ def _log(value: float) -> float:
 
 
 def _stored(value: Any, is_time: bool = False) -> Any:
-    if isinstance(value, tuple):
-        return tuple(_stored(item, is_time) for item in value)
-    if not abs(value) < LARGEST:
+    if type(value) is tuple:
+        return tuple([_stored(item, is_time) for item in value])
+    if not -LARGEST < value < LARGEST:
         raise OverflowError
     return float(round(value) if is_time else value)
 
@@ -101,12 +103,12 @@ class Expression:
         for part in self.parts:
             yield from part.walk()
 
-    def closure(self) -> Closure:
-        value, parts = self.value, [part.closure() for part in self.parts]
+    def closure(self, reader: Reader = operator.itemgetter) -> Closure:
+        value, parts = self.value, [part.closure(reader) for part in self.parts]
         if self.is_constant:
             return lambda _: value
         if self.operation == "name":
-            return operator.itemgetter(value)
+            return reader(value)
         if self.operation == "failure":
             return lambda _: _fail(value)
         if self.operation == "if":

@@ -1,20 +1,22 @@
 """What a lane does at each position. It is pure, so the session may plan far ahead."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from functools import lru_cache
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from chamber.config.channels import Channels
 from chamber.protocol.dose import Dose
 from chamber.protocol.kinds.states import effects, flaws
-from chamber.protocol.kinds.states.expression import FAILURES, Values, cause_of
+from chamber.protocol.kinds.states.draws import Draw
+from chamber.protocol.kinds.states.expression import FAILURES, Closure, Reader, cause_of
 from chamber.protocol.kinds.states.plan import States
 from chamber.protocol.kinds.states.program import (
     MAX_PRESENT_RULES,
     Lane,
-    Pulse,
     Rule,
     State,
+    Value,
 )
 from chamber.protocol.kinds.states.quantities import NUMBER, Kind
 from chamber.protocol.kinds.states.ranges import drawn, rough, span
@@ -68,69 +70,74 @@ class Visit(NamedTuple):
     """The position's, after those that the entry has read."""
 
 
-Streams = Mapping[str, tuple[int, Callable[[int], Any]]]
-"""For each of a lane's draws, its place among the counters, and its nth value."""
 _Trigger = tuple[tuple[str, ...], int, int]
 _Delivery = tuple[tuple[Dose, ...], Train | None, str | None]
+_Values = list[Any]
+"""A position's variables, its draws' counters, and the counters again. Reading a draw moves its
+second counter on, so every reading in one visit gives the same value."""
 
 
-class _Reading(dict[str, Any]):
-    """A lane's variables, and each draw from when it is first read."""
+def _draw_reader(nth: Callable[[int], Any], place: int, draws: int) -> Closure:
+    def read(values: _Values) -> Any:
+        values[place + draws] = values[place] + 1
+        return nth(values[place])
 
-    __slots__ = ("counters", "streams")
-    counters: tuple[int, ...]
-    streams: Streams
-
-    def __missing__(self, name: str) -> Any:
-        place, nth = self.streams[name]
-        counters = self.counters
-        value = self[name] = nth(counters[place])
-        self.counters = (*counters[:place], counters[place] + 1, *counters[place + 1 :])
-        return value
+    return read
 
 
-def _reading(values: Any, counters: tuple[int, ...], streams: Streams) -> _Reading:
-    reading = _Reading(values)
-    reading.counters, reading.streams = counters, streams
-    return reading
+def _reader(lane: Lane, draws: dict[str, Draw], seed: int) -> Reader:
+    readers: dict[str, Closure] = {name: itemgetter(n) for n, name in enumerate(lane.variables)}
+    for place, name in enumerate(lane.draws, len(lane.variables)):
+        readers[name] = _draw_reader(draws[name].stream(seed), place, len(lane.draws))
+    return readers.__getitem__
 
 
 class _Rule:
     """A rule, with all that is the same in every visit worked out."""
 
-    def __init__(self, rule: Rule, lane: Lane, machine: "Machine") -> None:
-        self.condition = rule.condition.work_out if rule.condition else None
+    def __init__(self, rule: Rule, lane: Lane, reader: Reader, machine: "Machine") -> None:
+        self.condition, self._inputs, self._wait, self._amount = (
+            value.closure(reader) if value else None
+            for value in (rule.condition, rule.inputs, rule.wait, rule.amount)
+        )
+        self._pulses = [
+            (pulse.outputs.closure(reader), pulse.amount.closure(reader), pulse.amount)
+            for pulse in rule.pulses
+        ]
+        self._train = {key: value.closure(reader) for key, value in rule.train.items()}
+        self._sets = [(lane.variables.index(n), v.closure(reader)) for n, v in rule.sets.items()]
         self._rule, self._machine, self._go = rule, machine, rule.go
-        self._sets = [(lane.variables.index(name), v.work_out) for name, v in rule.sets.items()]
         self._draws = any(value.reads.intersection(lane.draws) for value in rule.effects)
         self._with = lru_cache(maxsize=64)(self._visit_rule)
         varies = any(value and value.reads for value in (rule.inputs, rule.wait, rule.amount))
-        self.fixed_trigger = None if varies else self.trigger({})
+        self.fixed_trigger = None if varies else self.trigger([])
         self._fixed_delivery = self._fixed = None
         if not any(value.reads for value in rule.deliveries):
-            self._fixed_delivery = self._delivery({})
+            self._fixed_delivery = self._delivery([])
             self._fixed = self.fixed_trigger and self._with(
                 self.fixed_trigger, self._fixed_delivery
             )
 
-    def trigger(self, values: Values) -> _Trigger:
-        rule = self._rule
-        inputs = rule.inputs.work_out(values) if rule.inputs else ()
+    def trigger(self, values: _Values) -> _Trigger:
+        inputs = self._inputs(values) if self._inputs else ()
         return (
             inputs,
-            rule.wait.work_out(values) if rule.wait else 0,
-            rule.amount.work_out(values) if rule.amount else 1 if inputs else 0,
+            self._wait(values) if self._wait else 0,
+            self._amount(values) if self._amount else 1 if inputs else 0,
         )
 
-    def _delivery(self, values: Values) -> _Delivery:
-        rule, machine = self._rule, self._machine
+    def _delivery(self, values: _Values) -> _Delivery:
+        rule, machine, train = self._rule, self._machine, None
         try:
-            doses: list[Dose] = []
-            for pulse in rule.pulses:
-                doses += machine.doses(pulse, values)
+            doses: tuple[Dose, ...] = ()
+            for outputs, amount, written in self._pulses:
+                doses += machine.doses(outputs(values), amount(values), written)
             if len(doses) > 1 and len({dose.output for dose in doses}) < len(doses):
                 raise ValueError(f"{rule.written.where}: pulse: one output is named twice")
-            return tuple(doses), machine.train(rule, values) if rule.train else None, None
+            if self._train:
+                given = tuple([(key, work_out(values)) for key, work_out in self._train.items()])
+                train = machine.train(rule, given)
+            return doses, train, None
         except ValueError as error:
             return (), None, str(error)
 
@@ -152,10 +159,10 @@ class _Rule:
         )
 
     def in_visit(
-        self, trigger: _Trigger, values: _Reading, variables: tuple[Any, ...]
+        self, trigger: _Trigger, values: _Values, variables: tuple[Any, ...], draws: tuple[int, ...]
     ) -> tuple[VisitRule, Position]:
         if self._draws:
-            values = _reading(values, values.counters, values.streams)
+            values = values.copy()
         rule = self._fixed or self._with(trigger, self._fixed_delivery or self._delivery(values))
         if self._sets:
             changed = list(variables)
@@ -165,7 +172,54 @@ class _Rule:
                 variables = tuple(changed)
             except ValueError as failure:
                 rule = self._with(trigger, ((), None, rule.error or str(failure)))
-        return rule, make(Position, (self._go, variables, values.counters))
+        if self._draws:
+            draws = tuple(values[-len(draws) :])
+        return rule, make(Position, (self._go, variables, draws))
+
+
+class _State:
+    def __init__(self, state: State, lane: Lane, reader: Reader, machine: "Machine") -> None:
+        self._name, self._where = state.name, state.where
+        self._outputs = state.outputs.closure(reader)
+        self._flashing = state.flashing.closure(reader)
+        self._begins_trial = state.trial is not None
+        self._columns = [
+            (name, value.expression.kind.logged, value.closure(reader))
+            for name, value in (state.trial or {}).items()
+        ]
+        self._rules = [_Rule(rule, lane, reader, machine) for rule in state.rules]
+        on_entry = [state.outputs, state.flashing, *(state.trial or {}).values()]
+        on_entry += [value for rule in state.rules for value in rule.on_entry]
+        self._draws = any(value.reads.intersection(lane.draws) for value in on_entry)
+
+    def visit(self, variables: tuple[Any, ...], draws: tuple[int, ...]) -> Visit:
+        values = [*variables, *draws, *draws]
+        outputs, flashing = self._outputs(values), self._flashing(values)
+        if flashing:
+            outputs = tuple(output for output in outputs if output not in flashing)
+        trial: dict[str, object] | None = None
+        if self._begins_trial:
+            trial = {}
+            for name, logged, work_out in self._columns:
+                trial[name] = logged(work_out(values))
+        # Every draw of the entry must be read before any effect is worked out.
+        present = []
+        for rule in self._rules:
+            if not rule.condition or rule.condition(values):
+                present.append((rule, rule.fixed_trigger or rule.trigger(values)))
+        if len(present) > MAX_PRESENT_RULES:
+            raise ValueError(
+                f"{self._where}: {self._name}: {len(present)} rules are present at once, "
+                f"and the most is {MAX_PRESENT_RULES}"
+            )
+        if self._draws:
+            draws = tuple(values[-len(draws) :])
+        found, then = [], []
+        for rule, trigger in present:
+            in_visit, position = rule.in_visit(trigger, values, variables, draws)
+            found.append(in_visit)
+            then.append(position)
+        return make(Visit, (self._name, outputs, flashing, tuple(found), then, trial, draws))
 
 
 class Machine:
@@ -174,23 +228,13 @@ class Machine:
             raise ValueError("this task uses `weight`, and the subject has not been weighed today")
         self.plan, self._seed, self._channels = plan, seed, channels
         self._program = program = plan.program
-        self._dose = lru_cache(maxsize=256)(self._one_dose)
+        self._doses = lru_cache(maxsize=256)(self._new_doses)
         self._train = lru_cache(maxsize=256)(self._one_train)
         self.lanes = tuple(lane.name for lane in program.lanes)
-        self._streams: list[Streams] = [
-            {
-                name: (place, program.draws[name].stream(seed))
-                for place, name in enumerate(lane.draws)
-            }
-            for lane in program.lanes
-        ]
-        self._states = [
-            {
-                name: (state, [_Rule(rule, lane, self) for rule in state.rules])
-                for name, state in lane.states.items()
-            }
-            for lane in program.lanes
-        ]
+        self._states: list[dict[str, _State]] = []
+        for lane in program.lanes:
+            reader = _reader(lane, program.draws, seed)
+            self._states.append({n: _State(s, lane, reader, self) for n, s in lane.states.items()})
 
     def start(self, lane: int) -> Position:
         own = self._program.lanes[lane]
@@ -202,46 +246,26 @@ class Machine:
         name, variables, counters = position
         if name == END:
             return Visit(END, (), (), (), [], None, counters)
-        state, rules = self._states[lane][name]
-        names = self._program.lanes[lane].variables
-        values = _reading(zip(names, variables), counters, self._streams[lane])  # noqa: B905
-        outputs, flashing = state.outputs.work_out(values), state.flashing.work_out(values)
-        if flashing:
-            outputs = tuple(output for output in outputs if output not in flashing)
-        trial = None if state.trial is None else _columns(state, values)
-        # Every draw of the entry must be read before any effect is worked out.
-        present = []
-        for rule in rules:
-            if not rule.condition or rule.condition(values):
-                present.append((rule, rule.fixed_trigger or rule.trigger(values)))
-        if len(present) > MAX_PRESENT_RULES:
-            raise ValueError(
-                f"{state.where}: {name}: {len(present)} rules are present at once, "
-                f"and the most is {MAX_PRESENT_RULES}"
-            )
-        found, then = [], []
-        for rule, trigger in present:
-            in_visit, position = rule.in_visit(trigger, values, variables)
-            found.append(in_visit)
-            then.append(position)
-        return make(Visit, (name, outputs, flashing, tuple(found), then, trial, values.counters))
+        return self._states[lane][name].visit(variables, counters)
 
     def afresh(self, lane: int, position: Position) -> Position:
         """The same state again after a fault, with the draws that its entry read used up."""
         return position._replace(draws=self.visit(lane, position).draws)
 
-    def _one_dose(self, output: str, amount: float, kind: Kind) -> Dose | None:
-        if bounds := self._program.bounds.get(output):
-            bounds.check(amount)
-        return effects.dose(output, self.plan.doses.get(output, ""), amount, kind, self._channels)
+    def _new_doses(self, outputs: tuple[str, ...], amount: float, kind: Kind) -> tuple[Dose, ...]:
+        doses = []
+        for output in outputs:
+            if bounds := self._program.bounds.get(output):
+                bounds.check(amount)
+            role = self.plan.doses.get(output, "")
+            doses.append(effects.dose(output, role, amount, kind, self._channels))
+        return tuple(filter(None, doses))
 
-    def doses(self, pulse: Pulse, values: Values) -> list[Dose]:
-        outputs, amount = pulse.outputs.work_out(values), pulse.amount.work_out(values)
-        kind = pulse.amount.expression.kind
+    def doses(self, outputs: tuple[str, ...], amount: float, written: Value) -> tuple[Dose, ...]:
         try:
-            return [dose for output in outputs if (dose := self._dose(output, amount, kind))]
+            return self._doses(outputs, amount, written.expression.kind)
         except FAILURES as error:
-            raise ValueError(f"{pulse.amount.label}: {cause_of(error)}") from None
+            raise ValueError(f"{written.label}: {cause_of(error)}") from None
 
     def _one_train(self, given: tuple[tuple[str, float], ...]) -> Train:
         for key, value in given:
@@ -249,8 +273,7 @@ class Machine:
                 bounds.check(value)
         return effects.train(dict(given), self.plan.ceiling)
 
-    def train(self, rule: Rule, values: Values) -> Train:
-        given = tuple([(key, value.work_out(values)) for key, value in rule.train.items()])
+    def train(self, rule: Rule, given: tuple[tuple[str, float], ...]) -> Train:
         try:
             return self._train(given)
         except FAILURES as error:
@@ -282,8 +305,3 @@ class Machine:
             except ValueError:
                 continue
         return min(filter(None, found), key=lambda dose: dose.on_us, default=None)
-
-
-def _columns(state: State, values: Values) -> dict[str, object]:
-    columns = (state.trial or {}).items()
-    return {name: value.expression.kind.logged(value.work_out(values)) for name, value in columns}

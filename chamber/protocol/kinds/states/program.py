@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
+from operator import itemgetter
 from typing import Any
 
 from chamber.protocol.kinds.states.draws import Draw
@@ -11,6 +12,7 @@ from chamber.protocol.kinds.states.expression import (
     FAILURES,
     Closure,
     Expression,
+    Reader,
     Values,
     cause_of,
     items,
@@ -36,9 +38,21 @@ class Value:
 
     @cached_property
     def work_out(self) -> Closure:
-        closure, convert, label = self.expression.closure(), self.convert, self.label
+        """Takes Values."""
+        return self.closure(itemgetter)
 
-        def checked(values: Values) -> Any:
+    def closure(self, reader: Reader) -> Closure:
+        if self.has_index and len(self.reads) == 1:
+            # Such as lamp[side], which has few results and is slow to work out.
+            remembered = lru_cache(maxsize=64)(self._checked(lambda _: lambda value: value))
+            (read,) = map(reader, self.reads)
+            return lambda values: remembered(read(values))
+        return self._checked(reader)
+
+    def _checked(self, reader: Reader) -> Closure:
+        closure, convert, label = self.expression.closure(reader), self.convert, self.label
+
+        def checked(values: Any) -> Any:
             try:
                 return convert(closure(values)) if convert else closure(values)
             except FAILURES as error:

@@ -64,7 +64,7 @@ class Kind:
             return tuple(self.deeper(-1).from_log(item) for item in value)
         if self.depth or not isinstance(value, int | float) or not abs(value) < LARGEST:
             raise ValueError(f"{str(shown)[:60]} is not {self}")
-        return float(round(value * self.size)) if self == TIME else value * self.size
+        return float(round(value * self.size)) if self.powers == TIME.powers else value * self.size
 
     def words(self, value: Any) -> str:
         if self.depth:
