@@ -139,7 +139,7 @@ class Train:
         last_start_us = -(-(self.pulses - 1) * _US_PER_KS // self.millihertz)
         return max(self.duration_us, last_start_us + self.span_us + REST_US)
 
-    @property
+    @cached_property
     def amount(self) -> float:
         """Its charge in uC, with both phases counted, or its energy in mJ."""
         return self.pulses * self.strength * self.on_us / SECOND

@@ -93,12 +93,13 @@ class Model:
     def send(self, command: Command, arrival_us: int | None = None) -> None:
         arrival_us = self.now_us + 1 if arrival_us is None else arrival_us
         if isinstance(command, Node):
-            while len(self._lanes) <= command.lane:
+            node_id, index = command.id, command.lane
+            while len(self._lanes) <= index:
                 self._lanes.append(_Lane(len(self._lanes)))
-            self._nodes[command.id], lane = (command, arrival_us), self._lanes[command.lane]
+            self._nodes[node_id], lane = (command, arrival_us), self._lanes[index]
             if not command.follows:
-                lane.target = command.id
-            if lane.target != command.id:
+                lane.target = node_id
+            if lane.target != node_id:
                 return
             self._aim(lane)
         elif isinstance(command, Drop):
@@ -115,14 +116,17 @@ class Model:
 
     def pin(self, now_us: int, input: int, on: bool) -> None:
         self.now_us = now_us
-        self._pins = self._pins & ~(1 << input) | on << input
-        if on == self._on >> input & 1:
+        bit = 1 << input
+        if bool(self._pins & bit) == on:
+            return
+        self._pins ^= bit
+        if not (self._pins ^ self._on) & bit:
             return
         if now_us < self._deaf_until_us[input]:
             self._reread_us = min(self._reread_us, self._deaf_until_us[input])
-        else:
-            self._edge(now_us, input, on)
-        self._plan()
+            self._plan()
+        elif self._edge(now_us, input, on):
+            self._plan()
 
     def tick(self) -> None:
         self.now_us = now_us = self.due_us
@@ -281,16 +285,19 @@ class Model:
         lane.left_us, lane.moves = now_us, lane.moves + 1
         if node.number:
             del self._nodes[node.id]
-        if effect.flags & CANCEL:
-            self._cancel()
-        refused = effect is not NO_EFFECT and self._apply(effect, now_us)
+        refused = False
+        if effect is not NO_EFFECT:
+            if effect.flags & CANCEL:
+                self._cancel()
+            refused = self._apply(effect, now_us)
         self.reports.append(make(Left, (now_us, lane.index, node.id, index, refused)))
         self._aim(lane)
         if lane.entry_us == now_us:
             self._enter(lane, now_us)
 
-    def _edge(self, now_us: int, input: int, on: bool) -> None:
-        bit, counted = 1 << input, PRESSES if on else RELEASES
+    def _edge(self, now_us: int, input: int, on: bool) -> bool:
+        """Return whether it mattered to any arc."""
+        bit, counted, mattered = 1 << input, PRESSES if on else RELEASES, False
         self._on ^= bit
         self._deaf_until_us[input] = now_us + self._debounce_us
         self.reports.append(make(Edge, (now_us, input, on)))
@@ -307,9 +314,11 @@ class Model:
                     met = not active.amount
                 else:
                     continue
+                mattered = True
                 if met:
                     self._leave(lane, active, now_us)
                     break
+        return mattered
 
     def _reread(self, now_us: int) -> None:
         """An input moved during its lock-out, and that has now ended."""

@@ -36,8 +36,9 @@ class Outputs:
     def apply(self, now_us: int, effect: Effect, train_began: bool) -> list[int]:
         """Return the outputs on which a pulse began."""
         on, off, flash, _, flags, pulses, _ = effect
-        self.switched_on = self.switched_on & ~(off | flash) | on
-        self.switched_flash = self.switched_flash & ~(off | on) | flash
+        if on or off or flash:
+            self.switched_on = self.switched_on & ~(off | flash) | on
+            self.switched_flash = self.switched_flash & ~(off | on) | flash
         begun, rewarded = [], train_began and flags & REWARD_TRAIN
         for pulse in pulses:
             if pulse.output in self.busy_until_us or (pulse.is_reward and not self.rewards_left):
@@ -55,15 +56,16 @@ class Outputs:
         return begun
 
     def keep(self, lane: int, on: int, flash: int) -> None:
-        if on == self._lanes_on[lane] and flash == self._lanes_flash[lane]:
-            return
-        self._lanes_on[lane], self._lanes_flash[lane] = on, flash
-        for each in self._lanes_on:
-            on |= each
-        for each in self._lanes_flash:
-            flash |= each
-        self._kept_on, self._kept_flash = on, flash
-        self._combine()
+        if on != self._lanes_on[lane]:
+            self._lanes_on[lane] = on
+            a, b, c, d = self._lanes_on  # quicker than a loop
+            self._kept_on = a | b | c | d
+            self._combine()
+        if flash != self._lanes_flash[lane]:
+            self._lanes_flash[lane] = flash
+            a, b, c, d = self._lanes_flash
+            self._kept_flash = a | b | c | d
+            self._combine()
 
     def cancel(self) -> None:
         for lane in range(LANES):
@@ -88,9 +90,10 @@ class Outputs:
 
     def tick(self) -> None:
         """Make every change that is due at `due_us`."""
-        now_us = self.due_us
+        now_us, self.due_us = self.due_us, NEVER
         for output, (due_us, pulse) in list(self._changes.items()):
             if due_us != now_us:
+                self.due_us = min(self.due_us, due_us)
                 continue
             span_us = 0
             if output in self.pulse_ends_us:
@@ -103,5 +106,5 @@ class Outputs:
                 del self.busy_until_us[output], self._changes[output]
             else:
                 self._changes[output] = now_us + span_us, pulse
-        self.due_us = min((due_us for due_us, _ in self._changes.values()), default=NEVER)
+                self.due_us = min(self.due_us, now_us + span_us)
         self._combine()

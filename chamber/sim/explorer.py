@@ -4,6 +4,7 @@ It is Q-learning in continuous time. A situation is how the box looks, with how 
 before. In each, the rat can use any input that it can reach, or wait.
 """
 
+from functools import lru_cache
 from math import exp
 from typing import Annotated, Literal
 
@@ -55,10 +56,12 @@ class ExplorerRatFile(RatFile):
 
 
 class Situation:
-    __slots__ = ("before", "choices", "following", "look", "values")
+    __slots__ = ("before", "best", "choices", "following", "look", "values")
 
     def __init__(self, before: Look, look: Look, choices: list[int], values: list[float]) -> None:
         self.before, self.look, self.choices, self.values = before, look, choices, values
+        self.best = values.index(max(values))
+        """The place of the highest value."""
         self.following: dict[tuple[str, Light, bool], Situation] = {}
         """The situation after each change of an output, kept for speed."""
 
@@ -73,7 +76,8 @@ class Explorer(ModelRat):
         self.enter(0)
 
     def become(self, file: ExplorerRatFile) -> None:
-        self._file = file
+        self._curiosity, self._learning_rate = file.curiosity, file.learning_rate
+        self._patience_us, self._intensity = file.patience_us, lru_cache(64)(file.intensity)
 
     def enter(self, seed: int) -> None:
         super().enter(seed)
@@ -105,19 +109,19 @@ class Explorer(ModelRat):
         return found
 
     def _choose(self, time_us: int) -> None:
-        random, values = self.random, self._here.values
-        is_curious = random() < self._file.curiosity
-        place = int(random() * len(values)) if is_curious else values.index(max(values))
-        self._values, self._place, self._chosen_us, self._gain = values, place, time_us, 0.0
-        self._paw = self._here.choices[place]
+        random, here = self.random, self._here
+        place = int(random() * len(here.values)) if random() < self._curiosity else here.best
+        self._chosen_in, self._place, self._chosen_us, self._gain = here, place, time_us, 0.0
+        self._paw = here.choices[place]
         (least_us, most_us), share = (REACH_US, random() ** 2) if place else (WAIT_US, random())
         self.due_us = time_us + least_us + int(share * (most_us - least_us))
 
     def _learn(self, time_us: int) -> None:
         """The last choice was worth what it brought, and the best that is now on offer."""
-        file, values = self._file, self._values
-        ahead = max(self._here.values) * exp((self._chosen_us - time_us) / file.patience_us)
-        values[self._place] += file.learning_rate * (self._gain + ahead - values[self._place])
+        here, values = self._here, self._chosen_in.values
+        ahead = here.values[here.best] * exp((self._chosen_us - time_us) / self._patience_us)
+        values[self._place] += self._learning_rate * (self._gain + ahead - values[self._place])
+        self._chosen_in.best = values.index(max(values))
 
     def move(self) -> tuple[int, bool]:
         time_us, paw = self.due_us, self._paw
@@ -137,16 +141,12 @@ class Explorer(ModelRat):
     def see(self, time_us: int, name: str, state: Light) -> None:
         if name in self._worth:
             self._gain += self._worth[name] * (state == "on")
-        elif name not in _UNSEEN:
-            self._notice(time_us, name, state)
-
-    def _notice(self, time_us: int, name: str, state: Light) -> None:
+            return
+        if name in _UNSEEN:
+            return
         here, is_new = self._here, time_us - self._changed_us > MOMENT_US
         if not (found := here.following.get((name, state, is_new))):
-            look = {seen for seen in here.look if seen[0] != name} | {(name, state)}
-            before = here.look if is_new else here.before
-            found = self._situation(before, frozenset(look - {(name, "off")}))
-            here.following[name, state, is_new] = found
+            found = here.following[name, state, is_new] = self._after(name, state, is_new)
         self._here, self._changed_us = found, time_us
         if self._paw != _WAIT and not self._is_on:
             # It stops reaching, but not twice running, or a blinking light would freeze it.
@@ -154,7 +154,14 @@ class Explorer(ModelRat):
                 return
             self._paw, self._place, self._was_distracted = _WAIT, 0, True
             self.due_us = NEVER
-        self.due_us = min(self.due_us, time_us + NOTICE_US)
+        if self.due_us > time_us + NOTICE_US:
+            self.due_us = time_us + NOTICE_US
+
+    def _after(self, name: str, state: Light, is_new: bool) -> Situation:
+        here = self._here
+        look = {seen for seen in here.look if seen[0] != name} | {(name, state)}
+        before = here.look if is_new else here.before
+        return self._situation(before, frozenset(look - {(name, "off")}))
 
     def feel_train(self, time_us: int, train: Train) -> None:
-        self._gain += self._file.intensity(train)
+        self._gain += self._intensity(train)

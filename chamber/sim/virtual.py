@@ -13,6 +13,7 @@ from chamber.units import NEVER, SECOND
 PACE_S = 0.05
 HOST_DELAY_US = 7_000
 """From an event on an emulated Uno to the earliest effect of a command that answers it."""
+_LAST_US = NEVER - 1
 
 
 class VirtualBoard(Mailbox):
@@ -46,10 +47,9 @@ class VirtualBoard(Mailbox):
         """Return the next report, or a Clock if there is none up to that time."""
         model, rat, reports = self.model, self._rat, self.model.reports
         while not reports:
-            due_us = rat.due_us
             if self.posted and 0 <= model.now_us < model.due_us:
                 return self.collect(model.now_us)
-            if model.due_us <= due_us and model.due_us <= until_us:
+            if model.due_us <= (due_us := rat.due_us) and model.due_us <= until_us:
                 model.tick()
             elif due_us <= until_us:
                 input, on = rat.move()
@@ -62,8 +62,8 @@ class VirtualBoard(Mailbox):
     async def next(self) -> Report:
         if reports := self.model.reports:
             return reports.popleft()
-        report = self.advance(NEVER - 1)
-        if report[0] == NEVER - 1:
+        report = self.advance(_LAST_US)
+        if type(report) is Clock:
             raise RuntimeError("the task waits for something that can never happen")
         return report
 
