@@ -101,11 +101,16 @@ def tee(first: Sink, second: Sink | None) -> Sink:
     return both
 
 
-def line(time_us: int, event: str, channel: str, detail: str) -> str:
+def time_text(time_us: int) -> str:
+    """Return the `time_ms` field."""
     if time_us < 1000 or type(time_us) is not int:
-        return f"{time_us / 1000:.3f}\t{event}\t{channel}\t{detail}\n"
-    digits = str(time_us)  # This is twice as quick as formatting a float.
-    return f"{digits[:-3]}.{digits[-3:]}\t{event}\t{channel}\t{detail}\n"
+        return f"{time_us / 1000:.3f}"
+    digits = f"{time_us}"  # This is twice as quick as formatting a float.
+    return f"{digits[:-3]}.{digits[-3:]}"
+
+
+def line(time_us: int, event: str, channel: str, detail: str) -> str:
+    return f"{time_text(time_us)}\t{event}\t{channel}\t{detail}\n"
 
 
 def _quoted(match: re.Match[str]) -> str:
@@ -122,4 +127,8 @@ def _text(value: object) -> str:
 
 def details(**values: object) -> str:
     """Return the `detail` field. Values of None are left out."""
-    return " ".join([f"{key}={_text(v)}" for key, v in values.items() if v is not None])
+    pairs = []
+    for key, value in values.items():
+        if value is not None:
+            pairs.append(f"{key}={value if type(value) is int else _text(value)}")
+    return " ".join(pairs)

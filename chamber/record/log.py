@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from queue import Empty, SimpleQueue
 
-from chamber.events import COLUMNS, line
+from chamber.events import COLUMNS, line, time_text
 from chamber.record.folder import sync_names
 from chamber.record.keeper import Keeper
 
@@ -95,12 +95,15 @@ class BufferedLog(Log):
 
     def _begin(self, path: Path) -> None:
         self._rows: list[str] = []
+        self._time_us, self._time = 0, time_text(0)
 
     def write(self, time_us: int, event: str, channel: str, detail: str) -> None:
-        self._rows.append(line(time_us, event, channel, detail))
-        if len(self._rows) >= BUFFER_ROWS:
-            self._store(self._rows)
-            self._rows.clear()
+        if time_us != self._time_us:  # most rows have the time of the row before
+            self._time_us, self._time = time_us, time_text(time_us)
+            if len(self._rows) >= BUFFER_ROWS:
+                self._store(self._rows)
+                self._rows.clear()
+        self._rows.append(f"{self._time}\t{event}\t{channel}\t{detail}\n")
 
     def close(self) -> None:
         self._store(self._rows, last=True)

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
@@ -30,7 +30,7 @@ class Result:
     safe: bool
     """The board confirmed the safe state."""
     log_problem: str | None
-    header: Header
+    header: Header = field(repr=False)  # it is long, and asyncio.run takes the result's repr
     restored: tuple[Row, ...]
     """Each time that another program disturbed the folder, even after the last row."""
     spare: Path | None
