@@ -1,9 +1,13 @@
 """The `not_working` alarm. It goes by trials where their worth is known, and else by time."""
 
-from chamber.events import EDGES, Row, Sink, note_halt, quantity
+from chamber.events import Row, Sink, note_halt, quantity
 from chamber.protocol.plan import Plan
 from chamber.record.settings import Alarms
 from chamber.units import NEVER
+
+_HALTS = ("pause", "fault", "prompt")
+FOLLOWED = ("trial_start", "trial_end", "reward", "resume", "recovered", *_HALTS)
+"""The events that `Idleness.write` needs. An input's edge goes to `worked`."""
 
 
 class Idleness:
@@ -27,19 +31,23 @@ class Idleness:
         self._wait_from(max(0, time_us))
 
     def write(self, time_us: int, event: str, channel: str, detail: str) -> None:
-        if event == "reward" and self._wanted is not None:
-            self._wanted -= 1
+        if event == "reward":
+            if self._wanted is not None:
+                self._wanted -= 1
+            self.worked(time_us)
         elif event == "trial_start":
             self._begin_trial(detail)
         elif event == "trial_end" and detail == "complete=1":
             self._judge_trial(time_us)
-        if not self._patience_us:
-            return
-        if event in EDGES or event == "reward":
-            self._show(time_us, False)
-            self._wait_from(time_us)
-        if self._breaks or event in ("pause", "fault", "prompt"):
+        if self._patience_us and (self._breaks or event in _HALTS):
             self._follow_breaks(Row(time_us, event, channel, detail))
+
+    def worked(self, time_us: int) -> None:
+        """The rat has moved an input, or has had a reward."""
+        if self._patience_us:
+            if self._raised:
+                self._show(time_us, False)
+            self.due_us = NEVER if self._breaks else time_us + self._patience_us
 
     def time_is_up(self) -> None:
         time_us, self.due_us = self.due_us, NEVER

@@ -3,12 +3,13 @@
 Only `lever_still` asks for a pause. A rat that holds its lever for minutes may only be keen.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from chamber.events import EDGES, LEVERS, Sink
 from chamber.protocol.plan import Plan
 from chamber.record.settings import Alarms
-from chamber.session.idleness import Idleness
+from chamber.session.idleness import FOLLOWED, Idleness
 from chamber.units import NEVER, SECOND
 
 CALM_US = 10 * SECOND
@@ -44,6 +45,13 @@ class AlarmMonitor:
         self._pressed = False
         self._levers: dict[str, _Lever] = {name: _Lever() for name in self._names}
         self._idleness = Idleness(sink, alarms)
+        self._followers: dict[str, list[Sink]] = {}
+        self.follow(dict.fromkeys(EDGES, self._edge) | dict.fromkeys(FOLLOWED, self._progress))
+
+    def follow(self, followers: Mapping[str, Sink]) -> None:
+        """From now on, pass each row of these events to its sink as well."""
+        for event, sink in followers.items():
+            self._followers.setdefault(event, []).append(sink)
 
     def begin_phase(self, plan: Plan, time_us: int) -> None:
         self.has_trials = plan.has_trials
@@ -54,19 +62,23 @@ class AlarmMonitor:
         if time_us >= self.due_us:
             self._raise_due_alarms(time_us)
         self._sink(time_us, event, channel, detail)
+        if event in self._followers:
+            for follower in self._followers[event]:
+                follower(time_us, event, channel, detail)
+
+    def _progress(self, time_us: int, event: str, channel: str, detail: str) -> None:
         self._idleness.write(time_us, event, channel, detail)
         if self._idleness.due_us < self.due_us:
             self.due_us = self._idleness.due_us
-        if event in EDGES:
-            self._edge(time_us, channel, EDGES[event])
-        elif event == "trial_start":
+        if event == "trial_start":
             self._trial_start_us = time_us
         elif event == "trial_end" and detail == "complete=1":
             self._count_still_trial(time_us)
         elif event == "resume":
             for name, lever in self._levers.items():
                 if lever.still_alarm:
-                    self._not_still(time_us, name)
+                    lever.still_since_us, lever.still_trials = time_us, 0
+                    self._end_still_alarm(time_us, name)
 
     def take_press(self) -> bool:
         """Return whether a lever has been pressed since the last call. Chatter is no press."""
@@ -75,17 +87,19 @@ class AlarmMonitor:
 
     def rewarded(self, time_us: int, inputs: int) -> None:
         """An input of this mask has earned a train or a dose."""
-        for bit in range(inputs.bit_length()):
-            if inputs >> bit & 1:
-                self._levers[self._names[bit]].rewarded_us = time_us
-                self._check_still(time_us, self._names[bit])
+        for name in self._names[: inputs.bit_length()]:
+            if inputs & 1:
+                self._levers[name].rewarded_us = time_us
+                self._check_still(time_us, name)
+            inputs >>= 1
 
     def _count_still_trial(self, time_us: int) -> None:
         start_us, self._trial_start_us = self._trial_start_us, NEVER
         for name, lever in self._levers.items():
-            lever.still_trials += lever.still_since_us <= start_us < NEVER
-            if lever.rewarded_us >= start_us:
-                self._check_still(time_us, name)
+            if lever.down:
+                lever.still_trials += lever.still_since_us <= start_us < NEVER
+                if lever.rewarded_us >= start_us:
+                    self._check_still(time_us, name)
 
     def _check_still(self, time_us: int, name: str) -> None:
         lever, alarms = self._levers[name], self._alarms
@@ -99,18 +113,21 @@ class AlarmMonitor:
             lever.still_alarm = self.wants_pause = True
             self.write(time_us, "alarm", name, "cause=lever_still")
 
-    def _not_still(self, time_us: int, name: str) -> None:
-        lever = self._levers[name]
-        lever.still_since_us, lever.still_trials = time_us, 0
-        if lever.still_alarm:
-            lever.still_alarm = False
-            self._sink(time_us, "alarm_over", name, "cause=lever_still")
+    def _end_still_alarm(self, time_us: int, name: str) -> None:
+        self._levers[name].still_alarm = False
+        self._sink(time_us, "alarm_over", name, "cause=lever_still")
 
-    def _edge(self, time_us: int, name: str, down: bool) -> None:
-        lever = self._levers[name]
-        lever.down = down
-        self._pressed |= down and lever.calm_us == NEVER
-        self._not_still(time_us, name)
+    def _edge(self, time_us: int, event: str, name: str, detail: str) -> None:
+        lever, idleness = self._levers[name], self._idleness
+        idleness.worked(time_us)
+        if idleness.due_us < self.due_us:
+            self.due_us = idleness.due_us
+        lever.down = down = EDGES[event]
+        lever.still_since_us, lever.still_trials = time_us, 0
+        if down and lever.calm_us == NEVER:
+            self._pressed = True
+        if lever.still_alarm:
+            self._end_still_alarm(time_us, name)
         lever.stuck_us = time_us + self._alarms.stuck_us if down else NEVER
         if lever.stuck_us < self.due_us:
             self.due_us = lever.stuck_us

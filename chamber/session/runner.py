@@ -57,7 +57,7 @@ class SessionRunner:
         )
         self.scheduler = Scheduler(self.timeline)
         self._tasks: list[Task] = []
-        self._box = Box(self.scheduler, header.seed)
+        self._box = Box(self.scheduler, header.seed, self.monitor.follow)
         self.state = SessionState(self.scheduler, settings, self._box.random)
         self._operator = OperatorControls(
             self.state, self.scheduler, self._box, self._limiter, settings
@@ -72,7 +72,7 @@ class SessionRunner:
 
     async def _read_until(self, over: Callable[[], object]) -> None:
         """The one place where the board's reports are taken."""
-        next_report, scheduler = self._board.next, self.scheduler
+        next_report, scheduler, timeline = self._board.next, self.scheduler, self.timeline
         deliveries, monitor = self._recorder.deliveries, self.monitor
         while not over():
             report = await next_report()
@@ -88,7 +88,8 @@ class SessionRunner:
                 self._count(deliveries.pop(0))
             if monitor.wants_pause:
                 self._pause_for_a_still_lever()
-            scheduler.release()
+            timeline.release()
+            scheduler.lanes.release()
 
     def _give_up_at_the_time_limit(self) -> None:
         """A board that is lost cannot end the session. This goes by a row, so that it replays."""
@@ -173,7 +174,7 @@ class SessionRunner:
         self.monitor.begin_phase(segment.plan, self.timeline.now_us)
         if planned := strength_of(segment.plan):
             limiter.begin_phase(planned)
-            self.timeline.compiler.compile.cache_clear()
+            self.timeline.compiler.forget()
         if limiter.strength != before:
             self.timeline.log(limiter.row)
 

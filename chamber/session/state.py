@@ -194,7 +194,7 @@ class SessionState:
 
     def replan(self, cause: str) -> None:
         """Take the task's commands off the board, and at once give them back as they now are."""
-        self._timeline.compiler.compile.cache_clear()
+        self._timeline.compiler.forget()
         if not self.lost and self.mode is not Mode.PAUSED:
             self._pauses["replan"] = cause
         self._follow_pauses()

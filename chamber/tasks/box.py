@@ -1,13 +1,13 @@
 """All that a task can see of its box: board time, seeded chance, steps and watches."""
 
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from operator import index, itemgetter
 from random import Random
 from typing import NamedTuple
 
 from chamber.config.channels import Channels
 from chamber.errors import InputError
-from chamber.events import Sink, details, tee
+from chamber.events import Sink, details
 from chamber.hardware.board import LEAD_US
 from chamber.injection import Injection
 from chamber.tasks.actions import Action, Actions, Flags, Mark, Rule, input_name, mark
@@ -80,7 +80,9 @@ class Watch:
 class Box:
     """Times are whole microseconds of the session, less any time spent paused."""
 
-    def __init__(self, scheduler: Scheduler, seed: int) -> None:
+    def __init__(
+        self, scheduler: Scheduler, seed: int, follow: Callable[[Mapping[str, Sink]], None]
+    ) -> None:
         self.finishing = False
         """The operator has asked for the session to end at the next natural break."""
         self.answer = Injection()
@@ -90,6 +92,8 @@ class Box:
         self._scheduler, self._timeline = scheduler, scheduler.timeline
         self.write = self._timeline.log
         """Writes a row that has been checked already."""
+        self.follow = follow
+        """Takes a sink for each of some events, and from then on passes their rows to it."""
         self.seed = seed
         self._streams: dict[str, Random] = {}
         self._second_end_us = -NEVER
@@ -195,11 +199,6 @@ class Box:
         if self.connected:
             watches.add(watch)
         return Watch(watch)
-
-    def follow(self, sink: Sink) -> None:
-        """Have each row of the log from now on passed to `sink` as well."""
-        recorder = self._timeline.recorder
-        recorder.sink = tee(recorder.sink, sink)
 
     def log_injection(self, lane: str = "") -> None:
         """The operator has just answered a prompt that asked for one."""

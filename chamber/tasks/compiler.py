@@ -1,8 +1,8 @@
 """Turns a task's actions into effects for the board, each with its rows for the log."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
 
 from chamber.config.channels import Channels
 from chamber.errors import suggest
@@ -24,13 +24,13 @@ LOGGED_AS_PULSES = ("feeder", "sync")
 """Each pulse on these has one row, which gives its length."""
 
 
-class CompiledActions(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class CompiledActions:
     effect: Effect
     rows: tuple[tuple[Action, Mark, int], ...]
     """Each action, its row, and its output."""
 
 
-@lru_cache(maxsize=256)
 def switch_row(output: str, state: Light) -> Mark:
     if output not in OUTPUTS:
         return Mark("output", output, f"state={state}")
@@ -75,7 +75,14 @@ class ActionCompiler:
         self.channels = channels
         self.compile = lru_cache(maxsize=256)(self._compile)
         self.input_mask = lru_cache(maxsize=256)(self._input_mask)
+        self.version = 0
+        """What was compiled under an earlier one is out of date."""
         self._needed, self._ttl, self._limit = needed, ttl, limit
+
+    def forget(self) -> None:
+        """The session's strength may have changed, and so may each train."""
+        self.compile.cache_clear()
+        self.version += 1
 
     def _require(self, name: str, among: tuple[str, ...]) -> int:
         """The rig was checked for the protocol's channels alone."""

@@ -9,7 +9,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from heapq import heappop, heappush
 from itertools import count
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 from chamber.hardware.board import (
     CANCEL,
@@ -24,25 +24,19 @@ from chamber.hardware.board import (
     Node,
 )
 from chamber.stimulation import MAX_HOLD_US
-from chamber.tasks.shapes import Exit, Layout, Shape, Shapes
+from chamber.tasks.shapes import Exit, Layout, Shape, shape_of
 from chamber.tasks.timeline import Timeline
 from chamber.tuples import make
-from chamber.units import MS
+from chamber.units import MS, NEVER
 
 HORIZON_US = 250 * MS
 """Nodes are sent this far ahead of an animal that responds once in each shapes.RESPONSE_US."""
 MAX_INSTANT_MOVES = 100
 """So many moves in a row that each take under 1 ms are taken for an endless loop."""
 
-
-class Place(NamedTuple):
-    """What the board is to do while a lane is at one position."""
-
-    layout: Layout
-    positions: Sequence[Hashable]
-    """Where each exit leads, if it goes on."""
-    visit: Any
-    """Whatever the lane's source wants back, when the lane enters and leaves it."""
+Place = tuple[Layout, Sequence[Hashable], Any]
+"""What the board is to do while a lane is at one position; where each exit leads, if it goes on;
+and the visit, which the lane's source wants back when the lane enters and leaves it."""
 
 
 class LaneSource(Protocol):
@@ -77,15 +71,23 @@ _Key = tuple[Hashable, int, int, bool]
 class _Vertex:
     id: int
     key: _Key
+    seen_in: int = 0
+    """The lane's last round in which it could be reached. After that, it is never used again."""
+    away_us: int = NEVER
+    """In that round, the least time that it would take to get there."""
     place: Place | None = None
     error: str | None = None
-    node: Node | None = None
+    is_sent: bool = False
     shape: Shape = field(init=False)
-    """With `node`."""
-    targets: Sequence["_Vertex | None"] = ()
+    """This and the next two are set when its node is made."""
+    targets: list["_Vertex | None"] = field(init=False)
     """For each exit."""
-    ahead: Sequence[tuple[int, "_Vertex"]] = ()
+    ahead: list[tuple[int, "_Vertex"]] = field(init=False)
     """Each target, with the least time that it takes to get there."""
+
+
+_Unsent = list[tuple[int, int, _Vertex]]
+"""A heap of vertices, each after how far away it is and its id."""
 
 
 @dataclass(slots=True, eq=False)
@@ -104,15 +106,32 @@ class _Lane:
     number: int = 0
     """Until its first entry: the number of the command that starts it."""
     needs_nodes: bool = True
+    round: int = 0
+    """How many times it has been supplied."""
     known: dict[_Key, _Vertex] = field(default_factory=dict)
-    sent: set[_Vertex] = field(default_factory=set)
+    sent: list[_Vertex] = field(default_factory=list)
     used: int = 0
     """Of its room, by the nodes that have been sent."""
 
 
-def _trains_through(vertex: _Vertex, here: _Vertex) -> int:
+def _trains_through(vertex: _Vertex, lane: _Lane) -> int:
     """How many trains a lane gives from here on, up to and including one in that vertex."""
-    return vertex.key[1] + 1 - here.key[1]
+    return vertex.key[1] + 1 - lane.here.key[1]
+
+
+def _spread(lane: _Lane, start: _Vertex, unsent: _Unsent) -> None:
+    """Follow the nodes on the board from `start`, and note the least time to each vertex. Any exit
+    of the present node may be taken at once, so those count as no time away."""
+    reached = [start]
+    for vertex in reached:
+        for least_us, target in vertex.ahead:
+            away_us = 0 if vertex is lane.here else vertex.away_us + least_us + 1
+            if target.seen_in != lane.round or away_us < target.away_us:
+                target.seen_in, target.away_us = lane.round, away_us
+                if target.is_sent:
+                    reached.append(target)
+                elif away_us <= HORIZON_US:
+                    heappush(unsent, (away_us, target.id, target))
 
 
 def _what_is_left(way: Exit, ran_us: int, owed: int) -> Exit:
@@ -128,7 +147,7 @@ class Graph:
         self.ended = False
         self.error: str | None = None
         self._timeline = timeline
-        self._ids, self._shapes = count(), Shapes(timeline.compiler)
+        self._ids = count()
         largest = sum(source.largest_size for source in sources)
         self._lanes = [
             _Lane(index, source, ROOM * source.largest_size // largest)
@@ -144,41 +163,41 @@ class Graph:
         self._halted = False
         for lane in self._lanes if not self.ended else ():
             here = lane.here
-            lane.here = _Vertex(next(self._ids), here.key, here.place if lane.resuming else None)
+            place = here.place if lane.resuming else None
+            lane.here = _Vertex(next(self._ids), here.key, place=place)
             lane.since_us = max(0, start_us + self._timeline.paused_us)
             lane.trial_us = lane.since_us - lane.source.trial_age_us
             lane.number, lane.needs_nodes = self._timeline.next_number(), True
         self.release()
 
-    def _expand(self, lane: _Lane, vertex: _Vertex) -> None:
+    def _expand(self, lane: _Lane, vertex: _Vertex) -> Node:
         position, trains, instant_moves, new_trial = vertex.key
         if instant_moves > MAX_INSTANT_MOVES:
             raise ValueError("the task goes round a loop of states that takes no time")
-        vertex.place = place = vertex.place or lane.source.place(position)
-        vertex.shape = shape = self._shapes.of(place.layout)
+        layout, positions, _ = vertex.place = vertex.place or lane.source.place(position)
+        vertex.shape = shape = shape_of(layout, self._timeline.compiler)
         if shape.size > lane.room:
             raise ValueError("a state has more rules, pulses or trains than the board can hold")
         new_trial = new_trial or shape.trial_us is not None
-        arcs, known, positions = [], lane.known, iter(place.positions)
-        targets: list[_Vertex | None] = []
-        vertex.targets = targets
-        vertex.ahead = ahead = []
-        for arc, goes_on, more_trains, least_us, takes_time, waits_for_trial in shape.ways:
-            position, target = next(positions), None
-            if goes_on:
-                if takes_time or (waits_for_trial and new_trial):
-                    key = position, trains + more_trains, 0, False
+        arcs: list[Arc] = []
+        vertex.targets, vertex.ahead = [], []
+        for way in shape.ways:
+            arc, target = way.arc, None
+            if way.goes_on:
+                position = positions[len(arcs)]
+                if way.takes_time or (way.waits_for_trial and new_trial):
+                    key = position, trains + way.trains, 0, False
                 else:
-                    key = position, trains + more_trains, instant_moves + 1, new_trial
-                if not (target := known.get(key)):
-                    target = known[key] = _Vertex(next(self._ids), key)
-                ahead.append((least_us, target))
+                    key = position, trains + way.trains, instant_moves + 1, new_trial
+                if not (target := lane.known.get(key)) or target.seen_in != lane.round:
+                    target = lane.known[key] = _Vertex(next(self._ids), key, lane.round)
+                vertex.ahead.append((way.least_us, target))
                 kind, mask, wait_us, amount, effect, _, since_trial = arc
                 arc = make(Arc, (kind, mask, wait_us, amount, effect, target.id, since_trial))
-            targets.append(target)
+            vertex.targets.append(target)
             arcs.append(arc)
         opening, on, flash, trial_us = shape.opening, shape.on, shape.flash, shape.trial_us
-        vertex.node = make(
+        return make(
             Node, (vertex.id, lane.index, 0, True, opening, tuple(arcs), on, flash, trial_us, 0)
         )
 
@@ -192,77 +211,71 @@ class Graph:
         )
 
     def _has_room_for_trains(self, lane: _Lane, vertex: _Vertex) -> bool:
-        timeline, key = self._timeline, ("lane", lane.index)
-        more = _trains_through(vertex, lane.here) - timeline.trains_ahead.get(key, 0)
+        timeline, trains = self._timeline, _trains_through(vertex, lane)
+        more = trains - timeline.trains_ahead[lane]
         if more > 0 and timeline.has_room_for(more):
-            timeline.trains_ahead[key] = timeline.trains_ahead.get(key, 0) + more
+            timeline.trains_ahead[lane] = trains
             return True
         return more <= 0
 
     def _send(self, lane: _Lane, vertex: _Vertex) -> bool:
-        if not (vertex.node or vertex.error):
-            try:
-                self._expand(lane, vertex)
-            except ValueError as error:
-                vertex.error = str(error)
-        if not (node := vertex.node) or lane.used + vertex.shape.size > lane.room:
+        if vertex.error:
+            return False
+        try:
+            node = self._expand(lane, vertex)
+        except ValueError as error:
+            vertex.error = str(error)
+            return False
+        if lane.used + vertex.shape.size > lane.room:
             return False
         if vertex.shape.gives_train and not self._has_room_for_trains(lane, vertex):
             lane.needs_nodes = True
             return False
-        lane.sent.add(vertex)
+        vertex.is_sent = True
+        lane.sent.append(vertex)
         lane.used += vertex.shape.size
         first = lane.number and vertex is lane.here
         self._timeline.board.send(self._first_node(lane, node) if first else node)
         return True
 
     def _drop_what_is_behind(self, lane: _Lane) -> None:
-        here, sent, trains = lane.here, lane.sent, 0
-        reachable, seen = [here], {here}
-        for vertex in reachable:
-            if vertex not in sent:
-                # It may lead to vertices that are about to be forgotten.
-                vertex.node = None
-                continue
-            if vertex.shape.gives_train:
-                trains = max(trains, _trains_through(vertex, here))
-            for _, target in vertex.ahead:
-                if target not in seen:
-                    seen.add(target)
-                    reachable.append(target)
-        self._timeline.trains_ahead["lane", lane.index] = trains
-        if behind := sent - seen:
-            ids = []
-            for vertex in behind:
-                sent.remove(vertex)
+        kept, behind, trains = [], [], 0
+        for vertex in lane.sent:
+            if vertex.seen_in == lane.round:
+                kept.append(vertex)
+                if vertex.shape.gives_train and (own := _trains_through(vertex, lane)) > trains:
+                    trains = own
+            else:
+                behind.append(vertex.id)
                 lane.used -= vertex.shape.size
-                ids.append(vertex.id)
-            ids.sort()
-            self._timeline.board.send(make(Drop, (tuple(ids),)))
-        for vertex in [*lane.known.values()]:
-            if vertex not in seen:
-                del lane.known[vertex.key]
+        self._timeline.trains_ahead[lane] = trains
+        if behind:
+            lane.sent = kept
+            behind.sort()
+            self._timeline.board.send(make(Drop, (tuple(behind),)))
+        if not lane.round % 16:  # only to free the memory
+            lane.known = {key: v for key, v in lane.known.items() if v.seen_in == lane.round}
 
     def _supply(self, lane: _Lane) -> None:
-        """Any exit of the present node may be taken at once, so those count as no time away."""
-        lane.needs_nodes = False
+        here, lane.needs_nodes = lane.here, False
+        here.seen_in = lane.round = lane.round + 1
+        here.away_us = 0
+        unsent: _Unsent = []
+        if here.is_sent:
+            _spread(lane, here, unsent)
+        else:
+            unsent.append((0, here.id, here))
         self._drop_what_is_behind(lane)
-        here, sent, seen = lane.here, lane.sent, set()
-        nearest = [(0, here.id, here)]
-        while nearest:
-            away_us, _, vertex = heappop(nearest)
-            if vertex in seen:
-                continue
-            seen.add(vertex)
-            if vertex in sent or self._send(lane, vertex):
-                for least_us, target in vertex.ahead:
-                    further_us = 0 if vertex is here else away_us + least_us + 1
-                    if further_us <= HORIZON_US and target not in seen:
-                        heappush(nearest, (further_us, target.id, target))
-        if lane.room - lane.used < lane.room / 3 and not sent <= seen:
+        while unsent:
+            away_us, _, vertex = heappop(unsent)
+            if away_us == vertex.away_us and self._send(lane, vertex):
+                _spread(lane, vertex, unsent)
+        is_full = 3 * (lane.room - lane.used) < lane.room
+        if is_full and any(vertex.away_us > HORIZON_US for vertex in lane.sent):
             # While new nodes lead back to old ones, the old ones can never be dropped.
-            lane.known = {key: vertex for key, vertex in lane.known.items() if vertex not in sent}
-        self.error = self.error or here.error
+            lane.known = {key: vertex for key, vertex in lane.known.items() if not vertex.is_sent}
+        if here.error:
+            self.error = self.error or here.error
 
     def release(self) -> None:
         """Send what the last report has made room for."""
@@ -280,12 +293,13 @@ class Graph:
         lane, recorder = self._lanes[index], self._timeline.recorder
         here = lane.here
         assert here.place and here.id == node_id
+        _, _, visit = here.place
         if now_us > lane.since_us:
             self._timeline.log_if_late(lane.since_us, lane.source.name, **self._which(lane))
         if lane.number:
             lane.trial_us = now_us - lane.source.trial_age_us
         if not lane.resuming:
-            lane.source.enter(here.place.visit)
+            lane.source.enter(visit)
             lane.trial_us = lane.trial_us if here.shape.trial_us is None else now_us
         lane.inside, lane.resuming, lane.since_us, lane.number = True, False, now_us, 0
         lane.needs_nodes = True
@@ -296,22 +310,22 @@ class Graph:
         now_us, index, _, arc, refused = report
         timeline, lane = self._timeline, self._lanes[index]
         here, recorder = lane.here, timeline.recorder
-        assert here.place and here.node
-        compiled = here.shape.compiled[arc]
-        timeline.last_inputs = here.node.arcs[arc].inputs or timeline.last_inputs
-        recorder.record(now_us, compiled, refused)
-        lane.source.leave(here.place.visit, arc)
+        assert here.place
+        (layout, _, visit), way = here.place, here.shape.ways[arc]
+        timeline.last_inputs = way.arc.inputs or timeline.last_inputs
+        recorder.record(now_us, way.compiled, refused)
+        lane.source.leave(visit, arc)
         lane.inside, lane.since_us = False, now_us
         if target := here.targets[arc]:
-            lane.here, lane.needs_nodes = target, target not in lane.sent
-        elif compiled.effect.flags & CANCEL:
+            lane.here, lane.needs_nodes = target, not target.is_sent
+        elif way.compiled.effect.flags & CANCEL:
             self.log_missed(now_us + 1, lane)
             self.ended = True
             self._forget_the_nodes()
             recorder.outputs.cancel()
             recorder.show_outputs(now_us)
         else:
-            error = here.place.layout.exits[arc].error
+            error = layout.exits[arc].error
             self.error = self.error or error
             lane.here = _Vertex(next(self._ids), here.key, error=error)
 
@@ -322,8 +336,8 @@ class Graph:
 
     def _forget_the_nodes(self) -> None:
         for lane in self._lanes:
-            lane.known, lane.sent, lane.used = {}, set(), 0
-            self._timeline.forget(("lane", lane.index))
+            lane.known, lane.sent, lane.used = {}, [], 0
+            self._timeline.forget(lane)
 
     def suspend(self, owed: tuple[tuple[int, ...], ...]) -> None:
         """The board has halted. Keep each lane's visit as far as it had got."""
@@ -331,14 +345,15 @@ class Graph:
         for lane in self._lanes if not self.ended else ():
             if not lane.number:
                 lane.source.trial_age_us = now_us - lane.trial_us
-            if lane.inside and owed and (place := lane.here.place):
+            if lane.inside and owed and lane.here.place:
+                layout, positions, visit = lane.here.place
                 ran_us = now_us - lane.since_us
                 exits = tuple(
                     _what_is_left(way, ran_us, left)
-                    for way, left in zip(place.layout.exits, owed[lane.index], strict=True)
+                    for way, left in zip(layout.exits, owed[lane.index], strict=True)
                 )
-                place = place._replace(layout=replace(place.layout, exits=exits))
-                lane.here = _Vertex(next(self._ids), lane.here.key, place)
+                place = replace(layout, exits=exits), positions, visit
+                lane.here = _Vertex(next(self._ids), lane.here.key, place=place)
                 lane.resuming = True
             lane.inside = False
         self._forget_the_nodes()

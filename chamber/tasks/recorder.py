@@ -1,12 +1,12 @@
 """Turns what the board did into rows of the log."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from chamber.config.channels import Channels
-from chamber.events import LEVERS, OUTPUTS, Light, Sink, details
+from chamber.events import LEVERS, OUTPUTS, Sink, details
 from chamber.hardware.board import NO_EFFECT
-from chamber.hardware.changes import Changes, changes, state_of
+from chamber.hardware.changes import changes
 from chamber.hardware.outputs import Outputs
 from chamber.stimulation import Train
 from chamber.tasks.actions import Actions, Mark, Pulse, Stimulate, Switch
@@ -17,12 +17,19 @@ from chamber.units import MS, NEVER
 REREAD_US = 100
 """The board reads an input again within this time of the end of its lock-out."""
 _SYNC = OUTPUTS.index("sync")
+_Switches = tuple[tuple[int, ...], tuple[tuple[str, str, str], ...]]
 
 
-@lru_cache(maxsize=1024)
-def _in_order(changed: Changes, first: tuple[int, ...]) -> Changes:
-    order = [*first, *(output for output, _ in changed)]
-    return tuple(sorted(changed, key=lambda change: order.index(change[0])))
+def _switches(names: tuple[str, ...], shown: tuple[int, ...], *masks: int) -> _Switches:
+    """Return the outputs that are then not off, in the order of coming on, and a row for each
+    change: first of those that were on, then of the others."""
+    states, rows = dict(changes(*masks)), []
+    order = dict.fromkeys((*shown, *states))
+    for output in order:
+        if output in states and names[output] not in LOGGED_AS_PULSES:
+            event, channel, detail = switch_row(names[output], states[output])
+            rows.append((event, channel, detail))
+    return tuple(output for output in order if states.get(output) != "off"), tuple(rows)
 
 
 class Delivery(NamedTuple):
@@ -52,10 +59,11 @@ class EventRecorder:
             (("input_off", "input_on"), name) for name in channels.more_inputs
         ]
         self._brief_us = -1 if debounce_us is None else debounce_us + REREAD_US
-        self._shown: list[int] = []
+        self._shown: tuple[int, ...] = ()
         """The outputs that are not off, as far as the log has got, in the order of coming on."""
         self._shown_on = self._shown_flash = 0
         """The same, as masks."""
+        self._switches = lru_cache(maxsize=1024)(partial(_switches, channels.outputs))
         self._pulse_starts_us: dict[int, int] = {}
 
     @property
@@ -84,33 +92,18 @@ class EventRecorder:
             self.earned += 1
         self.sink(time_us, event, channel, detail)
 
-    def _show(self, time_us: int, output: int) -> None:
-        on, flash, bit = self.outputs.on, self.outputs.flash, 1 << output
-        if (on ^ self._shown_on | flash ^ self._shown_flash) & bit:
-            self._shown_on = self._shown_on & ~bit | on & bit
-            self._shown_flash = self._shown_flash & ~bit | flash & bit
-            self._log_switch(time_us, output, state_of(output, on, flash))
-
-    def _log_switch(self, time_us: int, output: int, state: Light) -> None:
-        if state == "off":
-            self._shown.remove(output)
-        elif output not in self._shown:
-            self._shown.append(output)
-        if (name := self._names[output]) not in LOGGED_AS_PULSES:
-            event, channel, detail = switch_row(name, state)
-            self.sink(time_us, event, channel, detail)
-
-    def show_outputs(self, time_us: int) -> None:
-        """Log each output that has changed: those that were on, then the others."""
+    def show_outputs(self, time_us: int, only: int | None = None) -> None:
+        """Log each output that has changed, or only that one."""
+        was_on, was_flash = self._shown_on, self._shown_flash
         on, flash = self.outputs.on, self.outputs.flash
-        if on == self._shown_on and flash == self._shown_flash:
-            return
-        changed = changes(self._shown_on, self._shown_flash, on, flash)
-        self._shown_on, self._shown_flash = on, flash
-        if len(changed) > 1:
-            changed = _in_order(changed, tuple(self._shown))
-        for output, state in changed:
-            self._log_switch(time_us, output, state)
+        if only is not None:
+            bit = 1 << only
+            on, flash = was_on & ~bit | on & bit, was_flash & ~bit | flash & bit
+        if on != was_on or flash != was_flash:
+            self._shown_on, self._shown_flash = on, flash
+            self._shown, rows = self._switches(self._shown, was_on, was_flash, on, flash)
+            for event, channel, detail in rows:
+                self.sink(time_us, event, channel, detail)
 
     def follow_pulses(self, until_us: int) -> None:
         while (due_us := self.outputs.due_us) <= until_us:
@@ -118,7 +111,7 @@ class EventRecorder:
             self.show_outputs(due_us)
 
     def record(self, time_us: int, compiled: CompiledActions, train_refused: bool) -> None:
-        effect, rows = compiled
+        effect, rows = compiled.effect, compiled.rows
         if effect is NO_EFFECT and not rows:
             return
         rewards_left = self.outputs.rewards_left
@@ -128,7 +121,7 @@ class EventRecorder:
             if action is row:
                 self.write(time_us, row)
             elif type(action) is Switch:
-                self._show(time_us, output)
+                self.show_outputs(time_us, output)
             elif type(action) is Pulse or type(action) is Stimulate:
                 if not (output in begun if type(action) is Pulse else train):
                     self.sink(time_us, f"{row.event}_refused", row.channel, row.detail)
@@ -136,7 +129,7 @@ class EventRecorder:
                 if action.note:
                     self.write(time_us, action.note)
                 if row.event == "output":
-                    self._show(time_us, output)
+                    self.show_outputs(time_us, output)
                 else:
                     self.sink(time_us, *row)
         for output in begun:

@@ -51,13 +51,8 @@ class Scheduler:
         timeline.send(number, TimedStep(number, step.due_us, effect), bool(effect.train))
         return step
 
-    def release(self) -> None:
-        """Send what the last report has made room for."""
-        self.timeline.release()
-        self.lanes.release()
-
     def take(self, report: Report) -> None:
-        timeline, recorder, now_us = self.timeline, self._recorder, report[0]
+        timeline, recorder, now_us = self.timeline, self._recorder, report.time_us
         if not self._begun and (now_us >= 0 or type(report) is Input):
             self._begun, now_us = True, max(0, now_us)
             timeline.begin_log()

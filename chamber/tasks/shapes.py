@@ -1,7 +1,6 @@
 """A node as the board sees it, before it has an id or leads anywhere. Most visits share a few."""
 
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from chamber.hardware.board import ELAPSED, HOLD, NOWHERE, Arc, Effect, Node
@@ -31,10 +30,15 @@ class Layout:
     on: tuple[str, ...]
     flash: tuple[str, ...]
     starts_trial: bool
+    shape: "Shape | None" = field(default=None, init=False)
+    compiled_in: int = field(default=0, init=False)
+    """The compiler's version for that shape."""
 
 
-class Way(NamedTuple):
+@dataclass(slots=True)
+class Way:
     arc: Arc
+    compiled: CompiledActions
     goes_on: bool
     trains: int
     least_us: int
@@ -51,12 +55,13 @@ class Shape:
     flash: int
     trial_us: int | None
     ways: tuple[Way, ...]
-    compiled: tuple[CompiledActions, ...]
     size: int
     gives_train: bool
 
 
-def _way(way: Exit, arc: Arc) -> Way:
+def _way(way: Exit, compiler: ActionCompiler) -> Way:
+    compiled = compiler.compile(way.rule.actions)
+    arc = compiler.arc(way.rule, compiled.effect, NOWHERE, way.since_trial)
     if arc.since_trial:
         least_us = 0
     elif arc.kind == ELAPSED:
@@ -68,34 +73,19 @@ def _way(way: Exit, arc: Arc) -> Way:
     paced = any(pulse.waits and pulse.on_us >= MS for pulse in arc.effect.pulses)
     waits = arc.wait_us >= MS
     takes_time = paced or least_us >= MS or (waits and way.to_trial)
-    return Way(arc, way.goes_on, bool(arc.effect.train), least_us, takes_time, waits)
+    return Way(arc, compiled, way.goes_on, int(bool(arc.effect.train)), least_us, takes_time, waits)
 
 
-class Shapes:
-    def __init__(self, compiler: ActionCompiler) -> None:
-        self._compiler = compiler
-        self._remembered = lru_cache(maxsize=256)(self._new)
+def shape_of(layout: Layout, compiler: ActionCompiler) -> Shape:
+    """It is kept with the layout, until the operator changes the current."""
+    if not layout.shape or layout.compiled_in != compiler.version:
+        layout.shape, layout.compiled_in = _new_shape(layout, compiler), compiler.version
+    return layout.shape
 
-    def of(self, layout: Layout) -> Shape:
-        shape = self._remembered(layout)
-        if shape.gives_train and shape.compiled != self._compiled(layout):
-            self._remembered.cache_clear()  # The operator has changed the current.
-            return self._remembered(layout)
-        return shape
 
-    def _compiled(self, layout: Layout) -> tuple[CompiledActions, ...]:
-        return tuple([self._compiler.compile(way.rule.actions) for way in layout.exits])
-
-    def _new(self, layout: Layout) -> Shape:
-        compiler, compiled = self._compiler, self._compiled(layout)
-        arcs = [
-            compiler.arc(way.rule, each.effect, NOWHERE, way.since_trial)
-            for way, each in zip(layout.exits, compiled, strict=True)
-        ]
-        on, flash = compiler.output_mask(layout.on), compiler.output_mask(layout.flash)
-        opening, trial_us = compiler.entry(layout.starts_trial), 0 if layout.starts_trial else None
-        size = Node(0, 0, 0, True, opening, tuple(arcs), on, flash, trial_us).size
-        ways = tuple(map(_way, layout.exits, arcs))
-        return Shape(
-            opening, on, flash, trial_us, ways, compiled, size, any(w.trains for w in ways)
-        )
+def _new_shape(layout: Layout, compiler: ActionCompiler) -> Shape:
+    ways = tuple(_way(way, compiler) for way in layout.exits)
+    on, flash = compiler.output_mask(layout.on), compiler.output_mask(layout.flash)
+    opening, trial_us = compiler.entry(layout.starts_trial), 0 if layout.starts_trial else None
+    size = Node(0, 0, 0, True, opening, tuple(way.arc for way in ways), on, flash, trial_us).size
+    return Shape(opening, on, flash, trial_us, ways, size, any(way.trains for way in ways))

@@ -74,3 +74,20 @@ def test_a_column_set_for_the_next_trial_stays_out_of_this_trials_summary(tmp_pa
     ):
         tally.write(0, row[0], "work", row[1])
     assert [t.summary for t in tally.trials] == [{"waited": 1, "paid": 1}, {"waited": 2, "paid": 1}]
+
+
+def test_a_count_follows_a_changed_parameter_in_a_state_that_was_visited_before(tmp_path):
+    text = """\
+task: states
+inputs: {hole: 2}
+parameters: {side: 1}
+states: {waiting: {when: [{input: hole, go: waiting}]}}
+count: {right: {input: "hole[side]"}}
+"""
+    tally, counted = Tally(read(write(tmp_path / "task.yaml", text))), []
+    for side in (1, 2):
+        tally.write(0, "parameter", "", f"name=side value={side}")
+        for hole in ("hole1", "hole2"):
+            tally.write(0, "input_on", hole, "")
+            counted.append(tally.counts["right"])
+    assert counted == [1, 1, 1, 2]

@@ -55,7 +55,7 @@ class Tally(Totals):
         self._open: dict[str, Trial] = {}
         self._numbers: dict[str, int] = {}
         self._halted_at_us = 0
-        self._followers |= {
+        self.followers |= {
             "trial_start": self._trial_start,
             "trial_end": self._trial_end,
             "session_end": self._session_end,

@@ -73,7 +73,7 @@ class _Lane:
     def _new_place(self, position: Position) -> Place:
         visit = self.machine.visit(self._index, position)
         state, outputs, flashing, rules, then, _, _ = visit
-        return make(Place, (self._layout(state, outputs, flashing, rules), then, visit))
+        return self._layout(state, outputs, flashing, rules), then, visit
 
     def _new_state_row(self, state: str, *changed: tuple[int, Any]) -> Mark:
         named, shown = details(name=state), self.machine.shown(self._index, changed)
@@ -157,7 +157,7 @@ class StatesTask(Task):
         if not self._lanes:
             machine = Machine(self._plan, box.seed, box.channels)
             self._lanes = [_Lane(index, machine, box) for index in range(len(machine.lanes))]
-            box.follow(self._totals.write)
+            box.follow(self._totals.followers)
         for lane in self._lanes:
             lane.start_afresh()
         await box.walk(self._lanes)

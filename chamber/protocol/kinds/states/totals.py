@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from chamber.events import Row, Sink, note_halt
+from chamber.protocol.kinds.states.expression import Closure
 from chamber.protocol.kinds.states.plan import States
 from chamber.protocol.kinds.states.program import summarised
 from chamber.protocol.kinds.states.written import END
@@ -18,9 +19,10 @@ class Totals:
         self.states = {lane.name: lane.first for lane in self._program.lanes}
         self._values = dict(self._program.starting)
         self._read_state = lru_cache(maxsize=256)(self._name_and_changes)
+        self._counts_of = lru_cache(maxsize=256)(self._possible_counts)
         self._halts: set[str] = set()
         self._has_ended = False
-        self._followers: dict[str, Sink] = {
+        self.followers: dict[str, Sink] = {
             **dict.fromkeys(("input_on", "lever_down"), self._onset),
             **dict.fromkeys(("pause", "fault", "resume", "recovered"), self._follow_halts),
             "state": self._state,
@@ -47,22 +49,32 @@ class Totals:
         return {name: float(count) for name, count in counts.items()} | self._values
 
     def write(self, time_us: int, event: str, channel: str, detail: str) -> None:
-        if event in self._followers:
-            self._followers[event](time_us, event, channel, detail)
+        if event in self.followers:
+            self.followers[event](time_us, event, channel, detail)
 
     def _onset(self, time_us: int, event: str, channel: str, detail: str) -> None:
         if self._halts or self._has_ended or "already=1" in detail:
             return
         channel = channel if event == "input_on" else f"lever_{channel}"
-        for name, count in self._program.counts.items():
-            if count.states and count.states.isdisjoint(self.states.items()):
-                continue
+        for name, inputs in self._counts_of(channel, *self.states.values()):
             try:
-                if channel not in count.inputs.work_out(self._values):
+                if inputs and channel not in inputs(self._values):
                     continue
             except ValueError:
                 continue  # A variable that points outside its group names no channel.
             self._count_onset(time_us, name)
+
+    def _possible_counts(self, channel: str, *states: str) -> list[tuple[str, Closure | None]]:
+        """Those that an onset may add to in these states, each with its inputs if they vary."""
+        possible: list[tuple[str, Closure | None]] = []
+        for name, count in self._program.counts.items():
+            if count.states and count.states.isdisjoint(zip(self.states, states, strict=True)):
+                continue
+            if not count.inputs.expression.is_constant:
+                possible.append((name, count.inputs.work_out))
+            elif channel in count.inputs.work_out({}):
+                possible.append((name, None))
+        return possible
 
     def _count_onset(self, time_us: int, name: str) -> None:
         self.counts[name] += 1
@@ -103,6 +115,7 @@ class Totals:
         with suppress(ValueError):
             self.plan = self.plan.with_parameter(values.get("name", ""), values.get("value", ""))
             self._program = self.plan.program
+            self._counts_of.cache_clear()
 
 
 @lru_cache(maxsize=256)
