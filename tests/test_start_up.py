@@ -34,8 +34,8 @@ def test_it_imports_neither_pandas_nor_analysis_code(tmp_path, monkeypatch, word
 
 
 def test_the_manuals_new_analysis_is_one_file_and_one_line(tmp_path, monkeypatch):
-    manual = (ROOT / "docs" / "analyses.md").read_text(encoding="utf-8")
-    write(tmp_path / "presses.py", re.search(r"```py\n(.*?)```", manual, re.DOTALL)[1])
+    manual = (ROOT / "CONTRIBUTING.md").read_text(encoding="utf-8")
+    write(tmp_path / "presses.py", re.search(r"presses.py\n(.*?)```", manual, re.DOTALL)[1])
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(analyze, "app", make_app(""))
     analyze.register("presses", "presses:PRESSES", "Presses by each subject.")
