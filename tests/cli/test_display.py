@@ -115,6 +115,29 @@ def test_caps_lock_and_another_alphabet_do_not_leave_the_keys_dead(tmp_path):
     drive(day_of(tmp_path, "triads"), script)
 
 
+def test_caps_lock_dismisses_no_alarm_unseen(tmp_path):
+    async def script(operator):
+        def raise_alarms(*texts):
+            live = operator.room.started[0]
+            operator.room.notifications.extend(Notification(live, "alarm", t) for t in texts)
+
+        raise_alarms("first", "second")
+        await operator.see("1 more in box1")
+        await operator.keys("A")
+        await operator.see("Acknowledge all 2 alarms")
+        await operator.answer("")
+        await operator.see("ALARM R1 in box1: first")
+        await operator.keys("A")
+        raise_alarms("third")  # after the question, so the answer does not cover it
+        await operator.see("2 more in box1")
+        await operator.answer("ALL")
+        await operator.see("ALARM R1 in box1: third")
+        await operator.keys("A")  # the only one is on the banner
+        await operator.until(lambda: not operator.app.keys.notices.unacknowledged)
+
+    drive(day_of(tmp_path, "triads"), script)
+
+
 def test_four_tiles_in_80_by_24_have_room_for_the_current_and_a_whole_alarm(tmp_path):
     async def script(operator):
         operator.room.started[3].board().post("fault", "cause=stimulator_open_circuit")

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from chamber.cli import dial
-from chamber.cli.display.notices import subject_in_box
+from chamber.cli.display.notices import Notices, subject_in_box
 from chamber.config.fields import Weight, option
 from chamber.errors import InputError, suggest
 from chamber.files import yaml_file
@@ -208,6 +208,16 @@ def change_current(live: LiveSession) -> Dialogue[str]:
         LiveControls(live).change_current(strength)
     except InputError as error:
         raise InputError(f"{who}: {error}{f' (turn the dial back to {now})' * on_dial}") from None
+    return ""
+
+
+def acknowledge_all(notices: Notices) -> Dialogue[str]:
+    """Caps Lock turns `a` into this key. An alarm that comes after the question stays."""
+    alarms = list(notices.unacknowledged)
+    text = f"Acknowledge all {len(alarms)} alarms? For one, press a with Caps Lock off."
+    yield from _confirm(text, "all")
+    for alarm in alarms:
+        del notices.unacknowledged[alarm]
     return ""
 
 

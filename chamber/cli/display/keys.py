@@ -81,7 +81,7 @@ class KeyHandler:
                 self.notices.latest = None
                 self.prompt = Prompt(dialogue, key.time)
             else:
-                self._navigate(key.key)
+                self._navigate(key.key.lower())
         except (Exception, SystemExit) as error:  # the next rat's task may raise anything
             self.close()
             self.notices.say(reason(error), warning=True)
@@ -93,6 +93,8 @@ class KeyHandler:
             self.shaping = Shaping(live, reward, give, self._pressed_s)
 
         match key.key.lower():  # Caps Lock may be on
+            case "a" if key.key == "A" and len(self.notices.unacknowledged) > 1:
+                return controls.acknowledge_all(self.notices)
             case letter if letter in controls.SIMPLE:
                 return controls.send_control(live, letter)
             case "h":
@@ -126,11 +128,9 @@ class KeyHandler:
                 self.in_detail, self.notices.latest = False, None
             case "a":
                 self.notices.acknowledge()
-            case "A":
-                self.notices.unacknowledged.clear()
-            case "m" | "M":
+            case "m":
                 self._other_measure = not self._other_measure
-            case "z" | "Z":
+            case "z":
                 self.close_up = not self.close_up
             case "question_mark":
                 self.in_help = True
