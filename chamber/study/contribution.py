@@ -1,5 +1,6 @@
 """What one session adds to its subject's progress, read from its log."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
@@ -13,6 +14,7 @@ from chamber.events import Row, note_halt
 from chamber.protocol.study_progress import StudyProgress
 from chamber.record.archive import StoredSession, damage_cause, damage_message
 from chamber.record.folder import Recording
+from chamber.record.header import Header
 from chamber.stimulation import STIMULI
 
 if TYPE_CHECKING:
@@ -68,13 +70,12 @@ def _counts(recording: Recording, reason: str, lasted_us: int, stood_us: int) ->
     return reason == "complete" or 0 < planned_us <= 2 * (lasted_us - stood_us)
 
 
-def whole_tally(recording: Recording) -> "Tally | None":
+def whole_tally(header: Header, rows: Iterable[Row]) -> "Tally | None":
     """Follow its state task to the last row, if it has one and came as far as that."""
-    parts = recording.header.parts
-    if not (parts and (tally := parts[-1].plan.tally())):
+    if not (header.parts and (tally := header.parts[-1].plan.tally())):
         return None
     has_begun = False
-    for row in recording.rows():
+    for row in rows:
         if has_begun := has_begun or row.event == "state":
             tally.write(*row)
     return tally if has_begun else None
@@ -127,7 +128,7 @@ def read_outcome(recording: Recording) -> SessionOutcome:
         added[place].sessions = counts * segments[place].share
         if tally and place == last:
             added[place].kept = tally.variables
-            if outcome.ending == "unfinished" and (whole := whole_tally(recording)):
+            if outcome.ending == "unfinished" and (whole := whole_tally(header, recording.rows())):
                 summary = {name: v for name, v in whole.summary().items() if v is not None}
             is_whole = summary and tally.plan.stood  # an older release began its counts at zero
             if added[place].sessions or (is_whole and not segments[place].share):

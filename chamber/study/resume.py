@@ -1,5 +1,6 @@
 """Going on with a session that a crash or a power cut left unfinished."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -7,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from chamber.errors import InputError
-from chamber.events import note_halt
+from chamber.events import Row, note_halt
 from chamber.injection import Injection, drug_given
 from chamber.protocol.plan import strength_of, trains_of
 from chamber.protocol.study_progress import PartDone, StudyProgress
@@ -52,13 +53,7 @@ class TurnSoFar:
     @property
     def is_between_states(self) -> bool:
         """A halt met a lane between two states, and what its rule set was never logged."""
-        lanes: set[str] = set()
-        for row in self.sessions[-1].recording().rows():
-            if row.event == "state":
-                lanes.discard(row.channel)
-            elif row.event == "missed" and "move" in row.values:
-                lanes.add(row.channel)
-        return bool(lanes)
+        return bool(self._logs.lanes_between_states)
 
     @property
     def is_recent(self) -> bool:
@@ -83,17 +78,12 @@ class TurnSoFar:
         return sum(outcome_of(session).contributions[-1].sessions for session in self.sessions)
 
     @cached_property
-    def done(self) -> PartDone:
-        return self._done_in(None)
+    def _logs(self) -> "_Logs":
+        return _Logs(self.sessions)
 
-    def _done_in(self, phase: int | None) -> PartDone:
-        done = PartDone()
-        for session in self.sessions:
-            _add_rows(done, session, phase)
-            if tally := whole_tally(session.recording()):
-                done.variables, done.states = tally.variables, tally.states
-                done.counts = tally.whole_counts
-        return done
+    @property
+    def done(self) -> PartDone:
+        return self._logs.done
 
     def _part_at(self, progress: StudyProgress) -> Segment:
         """Return the part of the first session that the subject is in."""
@@ -120,7 +110,7 @@ class TurnSoFar:
         was, merged = self._part_at(progress), parts[-1].merged
         if was is not self.first.parts[0]:
             first, later = Segment(first.plan.shortened(was.share), first.standing, was.share), []
-        done = self._done_in(None if merged else was.standing.phase)
+        done = replace(self.done) if merged else self._logs.done_in(was.standing.phase)
         done.surveys = max(0, progress.surveys - was.standing.surveys)
         if not (plan := first.plan.resumed(done)):
             left = [] if merged else later
@@ -178,33 +168,57 @@ class TurnSoFar:
         return wanted if as_before and wanted <= whole.max_strength else min(wanted, whole.strength)
 
 
-def _add_rows(done: PartDone, session: StoredSession, only_phase: int | None) -> None:
-    recording = session.recording()
-    last_us = 0
-    phase, last_phase = (recording.header.parts[place].standing.phase for place in (0, -1))
-    halts: set[str] = set()
-    for row in recording.rows():
-        event, step_us, last_us = row.event, row.time_us - last_us, row.time_us
-        if only_phase in (None, phase):
-            done.lasted_us += step_us
-            done.running_us += 0 if halts else step_us
-            done.trials += event == "trial_end" and row.detail == "complete=1"
-            done.rewards += event == "reward"
-            done.earned += event in ("reward", "omission")
-        if event == "train":
-            done.amount += Train.from_row(row.values).amount
-        elif event == "injection":
-            done.injections.append(Injection.from_row(row.values))
-            ago = datetime.now().astimezone() - moment(session.facts.started)
-            done.since_injection_us = max(0, ago // timedelta(microseconds=1) - row.time_us)
-        elif event == "parameter":
-            done.parameters[row.values["name"]] = row.values["value"]
-        elif event == "state" or (
-            event == "trial_start" and row.values.get("phase") == str(last_phase)
-        ):
-            phase = last_phase
-        else:
-            note_halt(halts, row)
+class _Logs:
+    """What a turn's logs say. Each is read once."""
+
+    def __init__(self, sessions: Sequence[StoredSession]) -> None:
+        self.done = done = PartDone()
+        self.lanes_between_states: set[str] = set()
+        """At the end of the last log."""
+        self._by_phase: defaultdict[int, PartDone] = defaultdict(PartDone)
+        """Only the times, trials and rewards."""
+        for session in sessions:
+            recording = session.recording()
+            header, rows = recording.header, list(recording.rows())
+            self._add(header, rows)
+            if tally := whole_tally(header, rows):
+                done.variables, done.states = tally.variables, tally.states
+                done.counts = tally.whole_counts
+
+    def done_in(self, phase: int) -> PartDone:
+        names = "lasted_us", "running_us", "trials", "rewards", "earned"
+        return replace(self.done, **{name: getattr(self._by_phase[phase], name) for name in names})
+
+    def _add(self, header: Header, rows: Sequence[Row]) -> None:
+        done, last_us = self.done, 0
+        phase, last_phase = (header.parts[place].standing.phase for place in (0, -1))
+        halts: set[str] = set()
+        self.lanes_between_states.clear()
+        for row in rows:
+            event, step_us, last_us = row.event, row.time_us - last_us, row.time_us
+            for each in done, self._by_phase[phase]:
+                each.lasted_us += step_us
+                each.running_us += 0 if halts else step_us
+                each.trials += event == "trial_end" and row.detail == "complete=1"
+                each.rewards += event == "reward"
+                each.earned += event in ("reward", "omission")
+            if event == "train":
+                done.amount += Train.from_row(row.values).amount
+            elif event == "injection":
+                done.injections.append(Injection.from_row(row.values))
+                ago = datetime.now().astimezone() - moment(header.started)
+                done.since_injection_us = max(0, ago // timedelta(microseconds=1) - row.time_us)
+            elif event == "parameter":
+                done.parameters[row.values["name"]] = row.values["value"]
+            elif event == "state":
+                phase = last_phase
+                self.lanes_between_states.discard(row.channel)
+            elif event == "missed" and "move" in row.values:
+                self.lanes_between_states.add(row.channel)
+            elif event == "trial_start" and row.values.get("phase") == str(last_phase):
+                phase = last_phase
+            else:
+                note_halt(halts, row)
 
 
 def latest_turns(archive: Archive, subject: str, protocol: str, origin: str) -> list[TurnSoFar]:

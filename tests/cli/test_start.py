@@ -14,13 +14,15 @@ import pytest
 import chamber
 from chamber.cli import main
 from chamber.events import details
+from chamber.record.archive import Archive
 from chamber.record.folder import Recording
 from chamber.replay.compare import replay
 from chamber.room import live_session
-from chamber.room.requests import load_requests
+from chamber.room.interrupted import rest_of_day
+from chamber.room.requests import in_turns, load_requests
 from chamber.sim.virtual import VirtualBoard
 from chamber.study.amend import amend_session
-from chamber.study.contribution import read_outcome
+from chamber.study.contribution import outcome_of, read_outcome
 from chamber.study.place import progress_of
 from chamber.study.prepare import load_inputs
 from chamber.study.segments import advanced
@@ -368,6 +370,20 @@ def test_the_tables_count_each_part_of_a_crashed_state_task_once(lab):
     assert list(chamber.load(lab.sessions[0].folder).sessions["task_presses"]) == [3]
     assert all(replay(session).same for session in lab.sessions)
     assert lab.chamber("report", "data", "--out", "report.html")[0] == 0
+
+
+def test_going_on_reads_each_earlier_log_once(lab, monkeypatch):
+    graded_in_parts(lab, 20)
+    lab.kill_at(lab.sessions[1], 20)
+    archive = Archive(lab.folder / "data")
+    queues = in_turns(load_requests(lab.folder / "day.yaml")[1])
+    for session in archive.of("R1"):
+        outcome_of(session)  # which the index keeps
+    read, rows = [], Recording.rows
+    monkeypatch.setattr(Recording, "rows", lambda self: read.append(self.folder) or rows(self))
+    ((request,),) = rest_of_day(queues, archive, False).queues
+    assert request.draft(1, archive).settings.limit_us == 60 * S
+    assert read == [session.folder for session in lab.sessions]
 
 
 THREE_TRAINS = """\
