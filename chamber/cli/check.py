@@ -133,7 +133,6 @@ def show_plan(inputs: Inputs) -> None:
     if unused := [name for name in subject_file.subject.parameters if name not in known]:
         names = ", ".join(unused)
         say(f"The subject's parameters that this protocol does not use: {names}", "yellow")
-    if subject_file.subject.example and trains_of(*inputs.plans):
-        where = subject_file.tree.where_is("example")
+    if where := subject_file.example_line(trains_of(*inputs.plans)):
         say(f"{where}: no real box runs this until the line `example` is deleted", "yellow")
     say(f"\nOK{f' on {inputs.rig_file.rig.name}' if inputs.rig_file else ''}", "green")

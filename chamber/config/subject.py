@@ -211,6 +211,10 @@ class SubjectFile:
     path: Path | None = None
     """None for the demo rat, and for one that is read back from a session."""
 
+    def example_line(self, trains: list[Train]) -> str | None:
+        """Return the place of `example: yes`, if that forbids these trains in a real box."""
+        return self.tree.where_is("example") if self.subject.example and trains else None
+
     @property
     def max_amount(self) -> float:
         """The cap on a session's charge or energy."""

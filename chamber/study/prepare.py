@@ -145,10 +145,10 @@ def draft(
         inputs.rig_file.rig if inputs.rig_file else None,
         trains_of(*(segment.plan for segment in segments)),
     )
-    if subject.example and origin == "real" and trains:
+    if origin == "real" and (where := inputs.subject_file.example_line(trains)):
         raise InputError(
-            f"{inputs.subject_file.tree.where_is('example')}: example: set the current and the "
-            f"frequencies that suit {subject.id}, and then delete this line"
+            f"{where}: example: set the current and the frequencies that suit {subject.id}, "
+            "and then delete this line"
         )
     stimulus, cap = ceiling.stimulus, inputs.subject_file.max_amount
     strongest = (train.with_strength(subject.highest_strength) for train in trains)

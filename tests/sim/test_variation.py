@@ -96,5 +96,6 @@ def test_a_new_subjects_example_values_reach_no_real_animal(tmp_path):
     assert header("triads", "simulated").settings.current_ua == 400
     assert header("five-choice", "real").origin == "real"
     assert "no real box runs this" in command("check", "screening", "--subject", path).stdout
+    assert "no real box" not in command("check", "five-choice", "--subject", path).stdout
     write(path, path.read_text().replace("example: yes", ""))
     assert header("triads", "real").settings.current_ua == 400
