@@ -13,9 +13,23 @@ from chamber.record.header import FORMAT
 from chamber.study.amend import amend_session
 from hil.faults import Faults
 from hil.tests.support import emulate
-from tests.support import ROOT, command, paw, sessions_in
+from tests.support import ROOT, SUBJECT, command, paw, sessions_in, write
 
 FOLDER = ROOT / "tests" / f"golden-{FORMAT}"
+COUNTED_TRAINS = """\
+task: states
+inputs: [lever_left]
+outputs: [extend_left]
+train: {duration: 100 ms, pulse: 100 us, frequency: 50 Hz}
+variables: {given: 0}
+keep: [given]
+states:
+  ready:
+    with: [extend_left]
+    when: [{input: lever_left, stimulate: yes, set: {given: given + 1}, go: ready}]
+summary: {trains_given: given}
+stop: {after: 5 min}
+"""
 
 
 def simulated(protocol, duration, *words, data):
@@ -28,6 +42,15 @@ def amended(data):
     folder = simulated("fixed-ratio", "30 s", "--drug", "saline", data=data)
     amend_session(folder, "wrong rat and label", "model", subject="R2", drug="pimozide")
     return folder
+
+
+def capped(data):
+    """The charge cap ends it between two states, so it has a `variables` row."""
+    task = write(data / "counted-trains.yaml", COUNTED_TRAINS)
+    subject = write(data / "R1.yaml", f"{SUBJECT}max_charge: 1 uC\n")
+    words = task.name, "--subject", subject.name, "--seed", 1, "--data", "data"
+    assert command("simulate", *words, cwd=data).returncode == 1  # a cap ends it as a fault
+    return sessions_in(data / "data")[0].folder
 
 
 def emulated(data):
@@ -49,6 +72,7 @@ def emulated(data):
 
 MAKERS = {
     "amended": amended,
+    "capped": capped,
     "conditioned-suppression": partial(simulated, "conditioned-suppression", "5 min"),
     "curve-shift": partial(simulated, "curve-shift", "2 min"),
     "emulated": emulated,

@@ -7,12 +7,13 @@ import pytest
 import chamber
 from chamber.record.archive import find
 from chamber.replay.batch import check
+from chamber.study.contribution import read_outcome
 from tests.support import ROOT
 
 pytestmark = pytest.mark.filterwarnings("ignore::chamber.errors.RecordWarning")
 
 GOLDEN = ROOT / "tests" / "golden-2"
-NAMES = "amended conditioned-suppression curve-shift emulated five-choice optical-triads"
+NAMES = "amended capped conditioned-suppression curve-shift emulated five-choice optical-triads"
 
 
 @pytest.mark.parametrize("name", [*NAMES.split(), "resumed", "self-administration"])
@@ -29,3 +30,10 @@ def test_it_opens_whole_and_replays(name):
 def test_its_amendment_applies():
     (header,) = (recording.header for recording in find([GOLDEN / "amended"]))
     assert (header.subject_id, header.extras["drug"]) == ("R2", "pimozide")
+
+
+def test_what_its_last_rule_set_is_kept():
+    """A train is 5 pulses of 0.04 uC, so the cap of 1 uC allows five."""
+    (recording,) = find([GOLDEN / "capped"])
+    assert [row.detail for row in recording.rows() if row.event == "variables"] == ["given=5"]
+    assert read_outcome(recording).contributions[-1].kept == {"given": 5}
