@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from chamber.record.archive import Archive
 from chamber.room.requests import Queues, SessionRequest
-from chamber.study.resume import TurnSoFar, latest_turns
+from chamber.study.resume import NearCap, TurnSoFar, latest_turns
 from chamber.study.segments import Finished
 from chamber.units import clock
 
@@ -26,20 +26,30 @@ def _so_far(archive: Archive, request: SessionRequest) -> TurnSoFar | None:
     return None
 
 
-def _going_on(archive: Archive, request: SessionRequest) -> str | None:
-    """Say how it would go on, or return None if nothing remains."""
+def _going_on(archive: Archive, request: SessionRequest) -> tuple[bool, str]:
+    """Return whether it can go on, and say how, or why not."""
     assert request.so_far
+    if not request.so_far.is_unfinished:
+        return False, "has finished"
     try:
         settings = request.draft(0, archive).settings
+    except NearCap:
+        return False, "cannot go on: it may have reached a cap in the seconds that its log lacks"
     except Finished:
-        return None
+        return False, "has finished"
+    if request.so_far.is_between_states:  # its last train or dose could come twice
+        return False, "cannot go on: its log ends between two states"
     assert settings
     words = f"goes on after {clock(request.so_far.done.lasted_us)}"
     if settings.current_was_changed:
         words += f", at the {settings.stimulus.words(settings.strength)} that the operator had set"
     for name, value in request.so_far.done.parameters.items():
         words += f", with the operator's {name} of {value}"
-    return words + (f", for at most {clock(settings.limit_us)}" if settings.limit_us else "")
+    if settings.limit_us:
+        words += f", for at most {clock(settings.limit_us)}"
+    if doses := request.so_far.unlogged_doses:
+        words += f", with {doses} of its rewards held back for those that its log may lack"
+    return True, words
 
 
 def _cut_short(turns: Sequence[TurnSoFar | None], can_start_next: bool) -> Iterator[TurnSoFar]:
@@ -70,13 +80,9 @@ def rest_of_day(queues: Queues, archive: Archive, at_terminal: bool) -> RestOfDa
                 continue
             weight_g = request.weight_g or so_far.weight_g
             request = replace(request, so_far=so_far, weight_g=weight_g)
-            words = _going_on(archive, request) if so_far.is_unfinished else None
-            if words and so_far.is_between_states:  # its last train or dose could come twice
-                words, ending = None, "cannot go on: its log ends between two states"
-            else:
-                ending = "has finished"
-            lines.append(f"{request.subject_id} in {request.box} {words or ending}")
-            if words:
+            goes_on, words = _going_on(archive, request)
+            lines.append(f"{request.subject_id} in {request.box} {words}")
+            if goes_on:
                 left.insert(0, request)
         rest += [left] if left else []
     return RestOfDay(rest, lines)

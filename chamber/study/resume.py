@@ -19,11 +19,16 @@ from chamber.stimulation import Train
 from chamber.study.contribution import outcome_of, whole_tally
 from chamber.study.history import protocol_key
 from chamber.study.segments import Finished
+from chamber.study.unlogged import unlogged_amount, unlogged_doses
 from chamber.units import SECOND
 
 STILL_THE_SAME_DAY = timedelta(hours=3)
 """After the last row, even if midnight has passed."""
 _MOST_A_DAY = 60
+
+
+class NearCap(Finished):
+    """With what its log may lack, the rat may have reached a cap."""
 
 
 @dataclass(frozen=True)
@@ -84,6 +89,11 @@ class TurnSoFar:
     @property
     def done(self) -> PartDone:
         return self._logs.done
+
+    @property
+    def unlogged_doses(self) -> int:
+        """Those that its logs may lack. A cap on rewards counts them."""
+        return self._logs.unlogged_doses
 
     def _part_at(self, progress: StudyProgress) -> Segment:
         """Return the part of the first session that the subject is in."""
@@ -151,11 +161,16 @@ class TurnSoFar:
         out_of_time = left.limit_us is not None and left.limit_us < SECOND
         if out_of_time or (left.max_rewards is not None and left.max_rewards < 1):
             return None
+        doses, amount = self.unlogged_doses, self._logs.unlogged_amount
+        if left.max_rewards:
+            if left.max_rewards <= doses:
+                raise NearCap(f"{header.subject_id} may have had all of its rewards")
+            left = replace(left, max_rewards=left.max_rewards - doses)
         if self.first.stimulus != whole.stimulus:
             return left
-        cap = round(whole.max_amount - done.amount, 3)
+        cap = max(0, round(whole.max_amount - done.amount - amount, 3))
         if any(t.with_strength(whole.max_strength).amount > cap for t in trains_of(*header.plans)):
-            return None
+            raise NearCap(f"{header.subject_id} may have reached its {whole.stimulus.cap_key}")
         strength = self._strength_from(whole)
         left = replace(left, current_was_changed=strength != whole.strength)
         return left.giving(whole.stimulus, strength, whole.max_strength, cap)
@@ -175,22 +190,30 @@ class _Logs:
         self.done = done = PartDone()
         self.lanes_between_states: set[str] = set()
         """At the end of the last log."""
+        self.unlogged_doses, self.unlogged_amount = 0, 0.0
         self._by_phase: defaultdict[int, PartDone] = defaultdict(PartDone)
         """Only the times, trials and rewards."""
         for session in sessions:
             recording = session.recording()
             header, rows = recording.header, list(recording.rows())
-            self._add(header, rows)
+            trains = self._add(header, rows)
             if tally := whole_tally(header, rows):
                 done.variables, done.states = tally.variables, tally.states
                 done.counts = tally.whole_counts
+            settings = header.settings
+            assert settings
+            trains.update(trains_of(*header.plans))
+            self.unlogged_amount += unlogged_amount(trains, settings.max_strength)
+            if settings.max_rewards and (tally := tally or header.plans[-1].tally()):
+                self.unlogged_doses += unlogged_doses(tally.plan, settings.channels)
 
     def done_in(self, phase: int) -> PartDone:
         names = "lasted_us", "running_us", "trials", "rewards", "earned"
         return replace(self.done, **{name: getattr(self._by_phase[phase], name) for name in names})
 
-    def _add(self, header: Header, rows: Sequence[Row]) -> None:
-        done, last_us = self.done, 0
+    def _add(self, header: Header, rows: Sequence[Row]) -> set[Train]:
+        """Return the trains that it gave. A script's may be larger than its protocol's."""
+        done, last_us, trains = self.done, 0, set()
         phase, last_phase = (header.parts[place].standing.phase for place in (0, -1))
         halts: set[str] = set()
         self.lanes_between_states.clear()
@@ -203,7 +226,8 @@ class _Logs:
                 each.rewards += event == "reward"
                 each.earned += event in ("reward", "omission")
             if event == "train":
-                done.amount += Train.from_row(row.values).amount
+                trains.add(train := Train.from_row(row.values))
+                done.amount += train.amount
             elif event == "injection":
                 done.injections.append(Injection.from_row(row.values))
                 ago = datetime.now().astimezone() - moment(header.started)
@@ -219,6 +243,7 @@ class _Logs:
                 phase = last_phase
             else:
                 note_halt(halts, row)
+        return trains
 
 
 def latest_turns(archive: Archive, subject: str, protocol: str, origin: str) -> list[TurnSoFar]:

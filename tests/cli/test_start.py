@@ -305,6 +305,56 @@ def test_a_cap_on_doses_holds_across_the_crash(lab):
     assert summary["intake_mg_per_kg"] == "1.5"
 
 
+NO_TIMEOUT = """\
+task: states
+inputs: [lever_left]
+outputs: [pump]
+doses: {pump: reward}
+states:
+  ready: {when: [{input: lever_left, pulse: {pump: 0.198 mL}, go: ready}]}
+stop: {after: 300 s, rewards: 20}
+"""
+
+
+@pytest.mark.parametrize("crashes", [1, 2])
+@pytest.mark.parametrize(
+    ("protocol", "cap"),
+    [(NO_TIMEOUT, 20), (SHORT.replace("2 s", "300 s").replace("100 ms", "1 s"), 50)],
+    ids=["drug", "charge"],
+)
+def test_what_a_crash_kept_out_of_the_log_cannot_pass_a_cap(lab, protocol, cap, crashes):
+    """The rat works without a break, and each log lacks 13 s. A train is 50 pulses of 0.04 uC."""
+    write(lab.folder / "keen.yaml", protocol)
+    lab.rat(more="max_charge: 100 uC")
+    lab.day("keen.yaml")
+    lab.holds = [(n / 4, n / 4 + 0.1) for n in range(1, 600)]
+    lab.chamber(*DAY)
+
+    def rewards(until_s):
+        return sum(r.event == "reward" and r.time_us < until_s * S for r in lab.sessions[-1].rows())
+
+    assert rewards(300) == cap
+    given = 0
+    for _ in range(crashes):
+        given += rewards(3 + 13)
+        lab.kill_at(lab.sessions[-1], 3)
+        said = lab.chamber(*DAY)[1]
+    assert len(lab.sessions) == crashes + 1 and given + rewards(300) <= cap + crashes
+    assert replay(lab.sessions[-1]).same
+    # A dose and its rest take 2 s, so six more fit in 13 s.
+    assert (f"{6 * crashes} of its rewards held back" in said) == (protocol == NO_TIMEOUT)
+
+
+def test_a_rat_that_may_have_reached_its_cap_does_not_go_on(lab):
+    write(lab.folder / "keen.yaml", NO_TIMEOUT)
+    lab.day("keen.yaml")
+    lab.holds = [(n * 3 + 1, n * 3 + 2) for n in range(14)]
+    lab.chamber(*DAY)
+    lab.kill_at(lab.sessions[0], 50)
+    assert "cannot go on: it may have reached a cap" in lab.chamber(*DAY)[1]
+    assert len(lab.sessions) == 1
+
+
 GRADED = """\
 task: states
 inputs: [lever_left, lever_right]
