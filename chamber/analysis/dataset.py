@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas import DataFrame
+from pandas import DataFrame, Series
 
 from chamber.analysis import state_task
 from chamber.analysis.arrays import Column
@@ -33,7 +33,7 @@ from chamber.events import Row
 from chamber.progress import tracked
 from chamber.record.archive import damage_message
 from chamber.record.columns import Columns, Texts
-from chamber.record.encounters import Table
+from chamber.record.encounters import ACTIVITIES, OUTCOMES, Table
 from chamber.record.folder import Recording
 from chamber.units import SECOND, counted
 
@@ -41,10 +41,10 @@ _TRIAL_TIMES = ("start_s", "end_s", "clock_s", "first_pause_s", "paused_s")
 _ENCOUNTERS = {
     **dict.fromkeys(("trial_row", "encounter", "rewards_before"), int),
     **dict.fromkeys(("start_s", "end_s", "clock_s", "work_s", "held_s", "pause_s"), float),
-    **{"pause_censored": bool, "outcome": str},
+    **{"pause_censored": bool, "outcome": np.int8},
 }
 _ACTIVITIES = {
-    **{"encounter_row": int, "activity": str, "start_s": float, "duration_s": float},
+    **{"encounter_row": int, "activity": np.int8, "start_s": float, "duration_s": float},
     **{"censored": bool, "first": bool},
 }
 _VISITS = {
@@ -63,17 +63,27 @@ def _in_seconds(kinds: Kinds, parts: Iterable[Table | Column]) -> DataFrame:
 def _encounters(parts: Iterable[Table]) -> DataFrame:
     table = _in_seconds(_ENCOUNTERS, parts)
     table["time_allocation"] = table["work_s"] / table["clock_s"]
-    table["censored"] = table["outcome"].isin(["censored"])
+    table["outcome"] = pd.Categorical.from_codes(table["outcome"], pd.Index(OUTCOMES))
+    table["censored"] = table["outcome"] == "censored"
     return table
 
 
 def _activities(parts: Iterable[Table]) -> DataFrame:
-    return _in_seconds(_ACTIVITIES, parts)
+    table = _in_seconds(_ACTIVITIES, parts)
+    table["activity"] = pd.Categorical.from_codes(table["activity"], pd.Index(ACTIVITIES))
+    return table
+
+
+def _as_text(table: DataFrame, name: str) -> DataFrame:
+    """Categories are quick to compare, but plain text holds fewer surprises for a user."""
+    words = table[name].cat
+    text = words.categories.array.take(words.codes.to_numpy())
+    return table.assign(**{name: Series(text, table.index, copy=False)})
 
 
 def _labelled_activities(table: DataFrame, encounters: DataFrame) -> DataFrame:
     labels = "subject", "session", "trial", "encounter", "trial_row"
-    return _with_labels(table, encounters, "encounter_row", *labels)
+    return _with_labels(_as_text(table, "activity"), encounters, "encounter_row", *labels)
 
 
 def _joined(parts: Sequence[Texts]) -> Any:
@@ -207,7 +217,8 @@ class Dataset:
 
     def work_in(self, trials: DataFrame) -> tuple[DataFrame, DataFrame]:
         """Return the encounters and the activities of just the sessions that hold these trials,
-        with `trial_row` as their only label. Unlike the whole tables, they need little memory."""
+        with `trial_row` as their only label, and with categories for text. Unlike the whole tables,
+        they need little memory."""
         sessions = np.unique(trials["session_row"]).tolist()
         work = [*self._work(tracked(sessions, "Listing activities"))]
         encounters = _encounters(table for table, _ in work)
@@ -261,7 +272,8 @@ class Dataset:
         return log if len(log.time_us) == size else Columns.of(log.rows(slice(size)))
 
     def _labelled_encounters(self, table: DataFrame) -> DataFrame:
-        return _with_labels(table, self.trials, "trial_row", "subject", "session", "trial")
+        labels = "subject", "session", "trial"
+        return _with_labels(_as_text(table, "outcome"), self.trials, "trial_row", *labels)
 
     def _events(self, sessions: Iterable[int]) -> DataFrame:
         logs = {n: self._log(n) for n in sessions}

@@ -13,36 +13,41 @@ from chamber.record.columns import Columns, Texts
 from chamber.record.folder import EARLIEST_US, Recording
 
 _HEADING = "\t".join(COLUMNS).encode() + b"\n"
+_TAB, _APART = ord("\t"), "\x1f"
 
 
 def _as_written(content: bytes) -> Columns | None:
-    """Return None unless the log is just as chamber writes one."""
-    if not content.startswith(_HEADING) or b"\r" in content or b"\0" in content:
+    """Return None unless the log is just as chamber writes one.
+
+    Few rows differ in more than their time. So pandas reads the rest of a row as one cell, and only
+    the distinct ones are split.
+    """
+    if not content.startswith(_HEADING) or any(byte in content for byte in f"\r\0{_APART}".encode()):
         return None
-    content = content[: content.rfind(b"\n") + 1]
+    marked = np.frombuffer(content, np.uint8, content.rfind(b"\n") + 1).copy()
+    marked[np.flatnonzero(marked == _TAB)[:: len(COLUMNS) - 1]] = ord(_APART)
     table = pd.read_csv(
-        BytesIO(content),
-        sep="\t",
+        BytesIO(marked.data),
+        sep=_APART,
         header=None,
         skiprows=1,
-        dtype=dict.fromkeys((1, 2, 3), "category"),
+        dtype={1: "category"},
         na_filter=False,
         quoting=QUOTE_NONE,
         low_memory=False,
     )
-    # pandas refuses a row with too many cells, but fills up one with too few.
-    tabs = np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\t"))
-    if table.shape[1] != len(COLUMNS) or tabs != 3 * (len(table) + 1) or table[0].dtype != float:
+    if table.shape[1] != 2 or (time_ms := table[0].to_numpy()).dtype != float:
         return None
-    exact_us = table[0].to_numpy() * 1000
+    exact_us = time_ms * 1000
     time_us = np.rint(exact_us) + 0.0  # no -0.0
     in_order = EARLIEST_US <= time_us[0] <= time_us[-1] < 1e14 and (np.diff(time_us) >= 0).all()
     if not in_order or np.abs(exact_us - time_us).max() > 0.25:
         return None
-    texts = [cast(pd.Categorical, table[n].array) for n in (1, 2, 3)]
-    if any(each.categories.dtype != "str" for each in texts):  # pandas took them for numbers
-        return None
-    return Columns(time_us, *(Texts(np.asarray(t.categories).tolist(), t.codes) for t in texts))
+    rests = cast(pd.Categorical, table[1].array)
+    cells = [str(rest).split("\t") for rest in np.asarray(rests.categories).tolist()]
+    event, channel, detail = zip(*cells, strict=True)  # a ValueError if a row has too few or many
+    codes = rests.codes.astype(np.intp)
+    return Columns(time_us, *(Texts.of(each).take(codes) for each in (event, channel, detail)))
 
 
 def read_columns(recording: Recording) -> Columns:

@@ -28,7 +28,10 @@ class Texts(NamedTuple):
     def of(cls, cells: Sequence[str]) -> Self:
         places: dict[str, int] = defaultdict(count().__next__)
         codes = np.fromiter(map(places.__getitem__, cells), np.intp, len(cells))
-        return cls([*places], codes)
+        return cls([*places], codes.astype(np.min_scalar_type(-len(places) - 1)))
+
+    def take(self, places: Array) -> Self:
+        return self._replace(codes=self.codes.take(places))
 
     def are(self, text: str) -> Array:
         return np.equal(self.codes, self.distinct.index(text) if text in self.distinct else -1)

@@ -17,13 +17,14 @@ from chamber.record.trials import FREE, LoggedTrial
 _START, _EDGE, _STOP, _REWARD, _OMISSION, _END = range(1, 7)
 """The steps of a trial: its clock starts, its lever moves, its clock stops, the price is paid,
 and the trial ends."""
-_OUTCOMES = np.array(["reward", "omission", "censored"], object)
-_ACTIVITIES = np.array(["hold", "pause", "tap", "leisure", "censored_bout"], object)
+OUTCOMES = "reward", "omission", "censored"
+ACTIVITIES = "hold", "pause", "tap", "leisure", "censored_bout"
 _HOLD, _PAUSE, _TAP, _LEISURE, _CENSORED_BOUT = range(5)
 
 _Spans = dict[str, tuple[Array, Array]]
 Table = dict[str, Array]
-"""Times are in µs, even under a name that ends in _s."""
+"""Times are in µs, even under a name that ends in _s. An outcome or an activity is its place among
+the `OUTCOMES` or the `ACTIVITIES`."""
 
 
 def _before(values: Array, first: object = 0) -> Array:
@@ -176,7 +177,7 @@ class Work:
             "end_s": time_us[ends],
             **{"clock_s": clock_us, "work_s": work_us, "held_s": held_us, "pause_s": pause_us},
             "pause_censored": pause_censored,
-            "outcome": _OUTCOMES.take(kind[ends] - _REWARD),
+            "outcome": kind[ends] - _REWARD,
         }
         self.encounters: Table = {name: cells[kept] for name, cells in encounters.items()}
         if instant_levers:
@@ -196,7 +197,7 @@ class Work:
         activity[last[~down[last] & censored[last] & ~brief[last]]] = _CENSORED_BOUT
         self.activities: Table = {
             "encounter_row": (kept.cumsum() - 1)[belongs_to[shown]],
-            "activity": _ACTIVITIES.take(activity[shown]),
+            "activity": activity[shown],
             "start_s": time_us[began[shown]],
             "duration_s": spent_us[shown],
             "censored": censored[shown],

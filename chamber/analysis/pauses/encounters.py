@@ -181,8 +181,8 @@ def _analyse(labels: dict[str, Any], own: DataFrame) -> Encounters:
 def _table(data: Dataset, trials: DataFrame) -> DataFrame:
     """Return the encounters of these trials."""
     table, acts = data.work_in(trials)
-    rests = acts.loc[acts["activity"].isin(["leisure"]) & ~acts["censored"], "encounter_row"]
-    table["paid"] = table.pop("outcome").isin(["reward"])
+    rests = acts.loc[(acts["activity"] == "leisure") & ~acts["censored"], "encounter_row"]
+    table["paid"] = table.pop("outcome") == "reward"
     table["paid_bouts"] = table["paid"] * (1 + np.bincount(rests, minlength=len(table)))
     parents = trials[["frequency_hz", "price_s"]].assign(trial_s=trials["clock_s"])
     table = table.join(parents, on="trial_row", how="inner")
