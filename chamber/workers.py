@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
+from importlib import import_module
 from multiprocessing import get_context
 from typing import Any, Protocol, TypeVar
 
@@ -74,6 +75,23 @@ def workers(wanted: int, every_core: bool = False) -> Iterator[Mapper]:
         yield map
         return
     with _pool(count) as pool:
+        yield pool.map
+
+
+def _import(modules: Sequence[str]) -> None:
+    for name in modules:
+        import_module(name)
+
+
+@contextmanager
+def helper(wanted: bool, modules: Sequence[str]) -> Iterator[Mapper]:
+    """Give a `map` whose work is done by one other process, while this one goes on. Until there is
+    work, that process imports these modules."""
+    if _count(1 + wanted) < 2:
+        yield map
+        return
+    with _pool(1) as pool:
+        pool.submit(_import, modules)
         yield pool.map
 
 

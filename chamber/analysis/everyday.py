@@ -21,13 +21,13 @@ def _seconds(times_us: Mapping[str, Floats]) -> dict[str, Floats]:
 
 
 def _joined(parts: Mapping[str, Floats]) -> tuple[Floats, Column]:
-    """Return all the times in order, and the channel of each."""
+    """Return all the times in order, and the place of each one's channel among the parts."""
     times_s = np.concatenate([[], *parts.values()])
     order = times_s.argsort(kind="stable")
-    return times_s[order], np.repeat([*parts], [len(own) for own in parts.values()] or 0)[order]
+    return times_s[order], np.arange(len(parts)).repeat([*map(len, parts.values())] or 0)[order]
 
 
-def median(values: Floats) -> float:
+def _median(values: Floats) -> float:
     return float(np.median(values)) if len(values) else nan
 
 
@@ -83,9 +83,11 @@ class Responding:
         """The rewards, by the input that earned them: the one that they name, or else the one that
         had the latest response."""
         (rewards_s, named), (times_s, inputs) = _joined(self.rewards_s), _joined(self.responses_s)
-        latest = np.append("", inputs)[times_s.searchsorted(rewards_s, "right")]
-        earners = np.where(np.isin(named.astype(str), [*self.responses_s]), named, latest)
-        return {channel: rewards_s[earners == channel] for channel in self.responses_s}
+        places = {channel: place for place, channel in enumerate(self.responses_s)}
+        own = np.array([places.get(channel, -1) for channel in self.rewards_s], int)[named]
+        latest = np.append(-1, inputs)[times_s.searchsorted(rewards_s, "right")]
+        earners = np.where(own < 0, latest, own)
+        return {channel: rewards_s[earners == place] for channel, place in places.items()}
 
     def pauses_s(self, channel: str) -> Floats:
         """Return the times from a reward to the next response on the input that earned it.
@@ -100,3 +102,11 @@ class Responding:
         )
         seen = (next_s <= limit_s) & (next_s < inf)
         return self._unbroken(rewards_s[seen], next_s[seen])
+
+    @cached_property
+    def medians_s(self) -> dict[str, tuple[float, float]]:
+        """For each input that had a response, those of its `intervals_s` and its `pauses_s`."""
+        return {
+            channel: (_median(self.intervals_s(channel)), _median(self.pauses_s(channel)))
+            for channel in self.responses_s
+        }

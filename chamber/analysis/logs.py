@@ -22,7 +22,9 @@ def _as_written(content: bytes) -> Columns | None:
     Few rows differ in more than their time. So pandas reads the rest of a row as one cell, and only
     the distinct ones are split.
     """
-    if not content.startswith(_HEADING) or any(byte in content for byte in f"\r\0{_APART}".encode()):
+    if not content.startswith(_HEADING) or any(
+        byte in content for byte in f"\r\0{_APART}".encode()
+    ):
         return None
     marked = np.frombuffer(content, np.uint8, content.rfind(b"\n") + 1).copy()
     marked[np.flatnonzero(marked == _TAB)[:: len(COLUMNS) - 1]] = ord(_APART)
@@ -44,7 +46,7 @@ def _as_written(content: bytes) -> Columns | None:
     if not in_order or np.abs(exact_us - time_us).max() > 0.25:
         return None
     rests = cast(pd.Categorical, table[1].array)
-    cells = [str(rest).split("\t") for rest in np.asarray(rests.categories).tolist()]
+    cells = [rest.split("\t") for rest in np.asarray(rests.categories).tolist()]
     event, channel, detail = zip(*cells, strict=True)  # a ValueError if a row has too few or many
     codes = rests.codes.astype(np.intp)
     return Columns(time_us, *(Texts.of(each).take(codes) for each in (event, channel, detail)))

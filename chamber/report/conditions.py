@@ -12,16 +12,16 @@ from chamber.errors import InputError
 
 def phase_labels(data: Dataset) -> list[str]:
     """Return each trial's phase, by the name in its study. A protocol's only phase has no label."""
-    rows, phases = data.trials["session_row"].tolist(), data.trials["phase"].tolist()
-    found = dict.fromkeys(zip(rows, phases, strict=True), "")
+    grouped = data.trials.groupby(["session_row", "phase"], sort=False)
+    found, labels = grouped.size().index.tolist(), []
     several = {row for row, phase in found if phase != 1}
     for row, phase in found:
         course = data.recordings[row].header.protocol.get("course", ())
         if len(course) > 1 and 0 < phase <= len(course):
-            found[row, phase] = phase_label(phase, course[phase - 1].get("name"))
-        elif row in several:
-            found[row, phase] = phase_label(phase)
-    return [found[key] for key in zip(rows, phases, strict=True)]
+            labels.append(phase_label(phase, course[phase - 1].get("name")))
+        else:
+            labels.append(phase_label(phase) if row in several else "")
+    return [*map(labels.__getitem__, grouped.ngroup().tolist())]
 
 
 def compared(trials: DataFrame, asked: Options) -> tuple[Options, list[str]]:

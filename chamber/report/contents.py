@@ -22,13 +22,16 @@ from chamber.report.page import Page, Rendered, render
 from chamber.report.parts import ReportSection
 from chamber.report.shifts import shifts
 from chamber.report.subjects import SubjectPart, subject_part
-from chamber.workers import Team, team
+from chamber.workers import Mapper, Team, helper, team
 
 FEW = 3
 """A report on so many subjects is full without being asked."""
 SESSIONS_A_WORKER = 150
 """A process repays its start with so much work. Drawing a subject counts as 20 sessions, or 100 in
 full."""
+SESSIONS_FOR_A_HELPER = 10
+"""While one process reads so many, a helper has time to start. It then fits the hidden states."""
+_FITTING = "chamber.analysis.states.activity", "scipy.optimize"
 Progress = Callable[[str], None]
 
 
@@ -47,10 +50,12 @@ def _by_subject(stored: list[StoredSession], given: Sequence[Path]) -> dict[str,
     return found
 
 
-def _parts(jobs: "list[partial[SubjectPart]]", run: Team, progress: Progress) -> list[SubjectPart]:
+def _parts(
+    jobs: "list[partial[SubjectPart]]", run: Team, fitter: Mapper, progress: Progress
+) -> list[SubjectPart]:
     def here(place: int) -> SubjectPart:
         step = f"Subject {place + 1} of {len(jobs)}, {jobs[place].args[0]}"
-        return jobs[place](lambda text: progress(f"{step}: {text}"))
+        return jobs[place](lambda text: progress(f"{step}: {text}"), fitter)
 
     parts = run(jobs, here)
     for warning in (warning for part in parts for warning in part.warned):
@@ -93,8 +98,10 @@ def write_report(
     full = len(names) <= FEW if full is None else full
     jobs = [partial(subject_part, n, recordings.get(n, []), options, full, form) for n in names]
     work = len(stored) + len(names) * (100 if full else 20)
-    with team(min(len(recordings), work // SESSIONS_A_WORKER)) as run:
-        parts = _parts(jobs, run, progress)
+    size = min(len(recordings), work // SESSIONS_A_WORKER)
+    wants_helper = full and size < 2 and len(stored) >= SESSIONS_FOR_A_HELPER
+    with team(size) as run, helper(wants_helper, _FITTING) as fitter:
+        parts = _parts(jobs, run, fitter, progress)
         if folders and all(part.sessions is None for part in parts):
             raise InputError(f"{folders[0]}: no session here can be used")
         progress("Fitting the mountains")

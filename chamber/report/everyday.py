@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from chamber.analysis.arrays import Floats
 from chamber.analysis.cohort import Count, Measure, Measured
 from chamber.analysis.dataset import Dataset
-from chamber.analysis.everyday import Responding, median
+from chamber.analysis.everyday import Responding
 from chamber.analysis.frames import records
 from chamber.analysis.prose import Grid
 from chamber.events import LEVER_INPUTS
@@ -134,11 +134,12 @@ def _bins(day: Day) -> Grid:
 
 def _by_channel(day: Day, name: str) -> dict[str, float]:
     found = day.found
+    interval_s, pause_s = found.medians_s.get(name, (nan, nan))
     return {
         "Responses": len(found.responses_s.get(name, ())),
         "Responses a minute": found.per_minute(name) if name in day.inputs else nan,
-        "Median inter-response time (s)": median(found.intervals_s(name)),
-        "Median pause after reward (s)": median(found.pauses_s(name)),
+        "Median inter-response time (s)": interval_s,
+        "Median pause after reward (s)": pause_s,
     }
 
 

@@ -20,6 +20,7 @@ from chamber.analysis.thresholds.table import Thresholds, thresholds
 from chamber.record.folder import Recording
 from chamber.report.conditions import phase_labels
 from chamber.report.sheet import Sheet
+from chamber.workers import Mapper
 
 
 @dataclass(frozen=True)
@@ -95,13 +96,20 @@ class Context:
     data: Dataset
     options: Options = field(default_factory=Options)
     full: bool = True
+    helper: Mapper = map
     values: list[RatValues] = field(default_factory=list)
 
     @classmethod
-    def of(cls, recordings: Sequence[Recording], options: Options, full: bool = True) -> "Context":
+    def of(
+        cls,
+        recordings: Sequence[Recording],
+        options: Options,
+        full: bool = True,
+        helper: Mapper = map,
+    ) -> "Context":
         data = Dataset(recordings)
         data.trials["phase"] = Series(phase_labels(data), dtype="str")
-        return cls(data, options, full)
+        return cls(data, options, full, helper)
 
     @cached_property
     def observations(self) -> DataFrame:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from chamber.analysis.states import survival, text
-from chamber.analysis.states.fit import gather, portray
+from chamber.analysis.states.fit import PortraitData, gather, portray
 from chamber.analysis.states.measures import state_measures
 from chamber.analysis.states.portrait import PLURALS, Portrait
 from chamber.report import style
@@ -27,8 +27,8 @@ def _survivors(portrait: Portrait) -> Sheet:
         bands = np.digitize(sample.log_payoff, _BANDS)
         ends_s = np.percentile(sample.duration_s[sample.ended], [2, 100])
         for band, look in enumerate(looks):
-            rows = sample.entered & (bands == band)
-            if rows.sum() < _LEAST_IN_BAND:
+            rows = np.flatnonzero(sample.entered & (bands == band))
+            if len(rows) < _LEAST_IN_BAND:
                 continue
             time_s = np.geomspace(ends_s[0], min(ends_s[1], sample.duration_s[rows].max()), 97)
             seen = survival.observed(sample, rows, time_s[::4])
@@ -144,11 +144,15 @@ def _blocks(portrait: Portrait, drawn: bool) -> Iterator[Block]:
             yield Plot(f"{name} {portrait.name}", draw(portrait), caption, origins)
 
 
-def states(context: Context) -> Iterator[ReportSection]:
-    """Yield a section for each fit that found a mountain."""
+def _sections(context: Context, begun: list[PortraitData]) -> Iterator[ReportSection]:
     drawn = [fit for fit, wanted in choose_drawn(context.session_fits) if wanted]
-    fits = [(own.fit, portray(own)) for own in gather(context.data, context.session_fits)]
+    fits = [(own.fit, portray(own)) for own in begun]
     keep_for_cohort(context, "Hidden states", [own for _, own in fits], state_measures)
     for fit, portrait in fits:
         job = _blocks(portrait, any(fit is other for other in drawn))
         yield ReportSection(f"Hidden states: {fit.name}", job)
+
+
+def states(context: Context) -> Iterator[ReportSection]:
+    """A section for each fit that found a mountain. A helper can begin to fit them at once."""
+    return _sections(context, [*gather(context.data, context.session_fits, context.helper)])

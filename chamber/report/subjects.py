@@ -4,6 +4,7 @@ needs comes back, so a report holds few subjects' logs in memory at once."""
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pkgutil import resolve_name
 
 from pandas import DataFrame
@@ -14,6 +15,7 @@ from chamber.errors import InputError, RecordWarning
 from chamber.record.folder import Recording
 from chamber.report.page import Rendered, render
 from chamber.report.parts import Context, RatValues, ReportSection
+from chamber.workers import Mapper
 
 SECTIONS = {
     "health:overview": False,
@@ -49,11 +51,15 @@ def _sections(context: Context, progress: Callable[[str], None]) -> Iterator[Rep
     rats = (recording.header.extras.get("rat") for recording in context.data.recordings)
     # That simulated rat models time allocation alone, so its pauses would mean nothing.
     is_coarse = all(isinstance(rat, dict) and rat.get("model") == "mountain" for rat in rats)
-    for name, needs_full in SECTIONS.items():
-        if (context.full or not needs_full) and not (is_coarse and name.startswith(_FINER)):
-            for section in resolve_name(f"{__package__}.{name}")(context):
-                progress(section.title)
-                yield section
+    # All are called before any is drawn, so that the helper has its jobs early.
+    begun = [
+        resolve_name(f"{__package__}.{name}")(context)
+        for name, needs_full in SECTIONS.items()
+        if (context.full or not needs_full) and not (is_coarse and name.startswith(_FINER))
+    ]
+    for section in chain(*begun):
+        progress(section.title)
+        yield section
 
 
 def subject_part(
@@ -63,13 +69,14 @@ def subject_part(
     full: bool,
     form: str,
     progress: Callable[[str], None] = lambda text: None,
+    helper: Mapper = map,
 ) -> SubjectPart:
     part = SubjectPart(name)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", RecordWarning)
         progress(f"reading {len(recordings)} sessions")
         try:
-            context = Context.of(recordings, options, full) if recordings else None
+            context = Context.of(recordings, options, full, helper) if recordings else None
         except InputError:  # each session has had its warning
             context = None
         if context:

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import isnan, nan
+from math import isnan, log, nan
 
 import numpy as np
 
-from chamber.analysis.arrays import Floats, averages
+from chamber.analysis.arrays import Column, Floats, averages
 from chamber.analysis.states.likelihood import TINY, Likelihood
 from chamber.analysis.states.model import FittedOdds, Mixture
 from chamber.analysis.states.samples import Sample, levels
@@ -119,3 +119,19 @@ def fit_activity(sample: Sample, may_follow: bool) -> Activity | None:
     return Activity(
         mixture, *sizes, best.log_likelihood, best.aic, gain, x, means_s, chances, ratio
     )
+
+
+def fit_first_pause_s(pauses: Sequence[Column]) -> float:
+    """Fit the mean of a censored gamma of shape 2, which is what the molecular rat uses.
+
+    It takes the pauses, and whether each is censored.
+    """
+    from scipy.optimize import minimize_scalar
+
+    pause_s, cut = pauses
+
+    def cost(log_mean: float) -> float:
+        scaled = 2 * pause_s / np.exp(log_mean)
+        return float(scaled.sum() - np.log1p(scaled[cut]).sum() + 2 * log_mean * (~cut).sum())
+
+    return float(np.exp(minimize_scalar(cost, bounds=(log(0.01), log(3600))).x))

@@ -2,14 +2,11 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
-from math import log
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from pandas import DataFrame
-from scipy.optimize import minimize_scalar
-from scipy.special import xlog1py
 
 from chamber.analysis.arrays import Column, r_squared
 from chamber.analysis.dataset import Dataset
@@ -17,13 +14,14 @@ from chamber.analysis.frames import arrays, groups
 from chamber.analysis.labels import STRENGTHS
 from chamber.analysis.mountain.fit import Fit, fit_by_protocol
 from chamber.analysis.observations import tested
-from chamber.analysis.states.activity import LEAST_DWELLS, fit_activity
+from chamber.analysis.states.activity import LEAST_DWELLS, Activity, fit_activity, fit_first_pause_s
 from chamber.analysis.states.extrapolate import Chain
 from chamber.analysis.states.markov import markov_checks
 from chamber.analysis.states.model import ANY
 from chamber.analysis.states.portrait import PLURALS, Portrait
-from chamber.analysis.states.samples import samples
+from chamber.analysis.states.samples import Sample, samples
 from chamber.analysis.states.search import MOST_SHAPE, STEEPEST
+from chamber.workers import Mapper
 
 SKIPPABLE = {
     "pause": ("quit_at_start", "no_pause"),
@@ -35,13 +33,16 @@ RESAMPLES = 200
 
 
 class PortraitData(NamedTuple):
-    """The data from which one portrait is fitted."""
+    """The data of one portrait, and its fits. Those may be under way in another process."""
 
     fit: Fit
     trials: DataFrame
     encounters: DataFrame
     activities: DataFrame
-    first_pause_s: dict[str, float]
+    samples: dict[str, Sample]
+    fitted: Iterator[Activity | None]
+    """One for each sample."""
+    first_pause_s: Iterator[tuple[str, float]]
 
 
 def _with_payoffs(fit: Fit, everything: DataFrame) -> DataFrame:
@@ -61,8 +62,10 @@ def _with_payoffs(fit: Fit, everything: DataFrame) -> DataFrame:
 
 def _later(table: DataFrame, informed: Column, trials: DataFrame) -> DataFrame:
     """Return the rows of these trials that follow a first reward, with their payoff and cell."""
-    own: DataFrame = table[informed & table["trial_row"].isin(trials.index)]
-    return own.join(trials[["log_payoff", "cell"]], on="trial_row")
+    places = trials.index.get_indexer(pd.Index(table["trial_row"]))
+    rows = np.flatnonzero(informed & (places >= 0))
+    labels = {name: trials[name].to_numpy()[places[rows]] for name in ("log_payoff", "cell")}
+    return table.take(rows).assign(**labels)
 
 
 def _extrapolate(portrait: Portrait, trials: DataFrame, encounters: DataFrame) -> None:
@@ -98,35 +101,31 @@ def _extrapolate(portrait: Portrait, trials: DataFrame, encounters: DataFrame) -
     portrait.r_squared = r_squared(*arrays(seen, "time_allocation_later", "extrapolated", "trials"))
 
 
-def _first_pause_s(trials: DataFrame) -> float:
-    """Fit the mean of a censored gamma of shape 2, which is what the molecular rat uses."""
-    pause_s, cut = arrays(trials, "first_pause_s", "first_pause_censored")
-
-    def cost(log_mean: float) -> float:
-        scaled = 2 * pause_s / np.exp(log_mean)
-        return float(scaled.sum() - xlog1py(cut, scaled).sum() + 2 * log_mean * (~cut).sum())
-
-    return float(np.exp(minimize_scalar(cost, bounds=(log(0.01), log(3600))).x))
-
-
-def _first_pauses(everything: DataFrame, tests: DataFrame) -> Iterator[tuple[str, float]]:
+def _first_pauses(everything: DataFrame, tests: DataFrame) -> Iterator[tuple[str, list[Column]]]:
+    names = ["first_pause_s", "first_pause_censored"]
+    everything = everything[["kind", "session_row", "complete", *names]]
     for kind, offset in (("leading", -1), ("test", 0), ("trailing", 1)):
         own = everything.iloc[np.clip(tests.index + offset, 0, len(everything) - 1)]
         beside = (own["kind"] == kind) & (own["session_row"] == tests["session_row"].to_numpy())
         if len(own := own[beside & own["complete"] & own["first_pause_s"].notna()]):
-            yield kind, _first_pause_s(own)
+            yield kind, arrays(own, *names)
 
 
-def gather(data: Dataset, fits: Iterable[Fit]) -> Iterator[PortraitData]:
+def gather(data: Dataset, fits: Iterable[Fit], mapper: Mapper = map) -> Iterator[PortraitData]:
     """Yield the data for each fit that found a mountain. Its trials must be from `data`."""
     for fit in fits:
         if fit.conditions[0].mountain:
             trials = _with_payoffs(fit, data.trials)
             encounters, activities = data.work_in(trials)
             later = encounters["rewards_before"].to_numpy() > 0
-            informed = later[activities["encounter_row"]]
-            parts = _later(encounters, later, trials), _later(activities, informed, trials)
-            yield PortraitData(fit, trials, *parts, dict(_first_pauses(data.trials, trials)))
+            dwells = samples(
+                activities := _later(activities, later[activities["encounter_row"]], trials)
+            )
+            fitted = mapper(fit_activity, dwells.values(), [name in SKIPPABLE for name in dwells])
+            pauses = dict(_first_pauses(data.trials, trials))
+            means_s = zip(pauses, mapper(fit_first_pause_s, pauses.values()), strict=True)
+            encounters = _later(encounters, later, trials)
+            yield PortraitData(fit, trials, encounters, activities, dwells, fitted, means_s)
 
 
 def _blank(fit: Fit) -> Portrait:
@@ -156,7 +155,7 @@ def _warnings(portrait: Portrait) -> Iterator[str]:
 
 
 def portray(evidence: PortraitData) -> Portrait:
-    fit, trials, encounters, activities, first_pause_s = evidence
+    fit, trials, encounters, activities, dwells, fitted, first_pause_s = evidence
     portrait = _blank(fit)
     if not all(c.fhm_hz and c.pe_s for c in fit.conditions) or not fit.shared["g"]:
         portrait.messages.append(
@@ -166,10 +165,10 @@ def portray(evidence: PortraitData) -> Portrait:
     portrait.probability = fit.conditions[0].labels["probability"]
     if len(strengths := [labels for labels, _ in groups(trials, *STRENGTHS)]) == 1:
         portrait.current_ua, portrait.power_mw = strengths[0].values()
-    portrait.first_pause_s = first_pause_s
-    portrait.samples, portrait.markov = samples(activities), markov_checks(activities)
-    for name, sample in portrait.samples.items():
-        if activity := fit_activity(sample, name in SKIPPABLE):
+    portrait.samples, portrait.markov = dwells, markov_checks(activities)
+    portrait.first_pause_s = dict(first_pause_s)
+    for (name, sample), activity in zip(dwells.items(), fitted, strict=True):
+        if activity:
             portrait.activities[name] = activity
             portrait.chances |= zip(SKIPPABLE.get(name, ()), activity.chances, strict=True)
         else:

@@ -8,7 +8,7 @@ from scipy.special import fdtrc
 
 from chamber.analysis.arrays import Column, Floats, averages, numbered
 from chamber.analysis.frames import arrays
-from chamber.analysis.states.samples import INSTANT_S
+from chamber.analysis.states.samples import INSTANT_S, of_kind
 
 LEAST_PAIRS = 20
 SIGNIFICANT = 0.01
@@ -39,7 +39,7 @@ def _explained(y: Floats, *predictors: Floats) -> float:
 def check(pause_s: Floats, work_s: Floats, log_payoff: Floats, cell: Column) -> MarkovCheck | None:
     """Return the check, or None if there are too few pairs or they do not vary."""
     cell, y, work = numbered(cell), np.log(pause_s), np.log(work_s)
-    if (freedom := len(y) - len(set(cell.tolist())) - 1) < LEAST_PAIRS:
+    if (freedom := len(y) - len(np.bincount(cell)) - 1) < LEAST_PAIRS:
         return None
     _, mean_y, mean_work = averages(cell, y, work)
     own_y, own_work = y - mean_y[cell], work - mean_work[cell]
@@ -57,11 +57,11 @@ def check(pause_s: Floats, work_s: Floats, log_payoff: Floats, cell: Column) -> 
 def markov_checks(activities: DataFrame) -> dict[str, MarkovCheck | None]:
     """A work bout is an unbroken run of holds and taps. As in the paper, a pause is left out if it
     is zero, or if it follows a single hold of the whole price."""
-    kind, duration_s, trial = arrays(activities, "activity", "duration_s", "trial_row")
+    duration_s, trial = arrays(activities, "duration_s", "trial_row")
     censored, first, log_payoff, cell = arrays(
         activities, "censored", "first", "log_payoff", "cell"
     )
-    breaks = np.flatnonzero((kind != "hold") & (kind != "tap"))
+    breaks = np.flatnonzero(~of_kind(activities, "hold", "tap"))
     rows, before = breaks[1:], breaks[:-1]
     elapsed_s = np.cumsum(duration_s)
     work_s = elapsed_s[rows - 1] - elapsed_s[before]
@@ -70,7 +70,7 @@ def markov_checks(activities: DataFrame) -> dict[str, MarkovCheck | None]:
     single = (rows - before == 2) & first[before]
     checks = {}
     for name, wanted in (("pause", seen & ~single), ("leisure", seen)):
-        own = wanted & (kind[rows] == name)
+        own = wanted & of_kind(activities, name)[rows]
         where = log_payoff[rows[own]], cell[rows[own]]
         checks[name] = check(duration_s[rows[own]], work_s[own], *where)
     return checks

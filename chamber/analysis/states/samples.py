@@ -42,22 +42,29 @@ class Sample:
         return found
 
 
+def of_kind(activities: DataFrame, *names: str) -> Column:
+    return np.asarray(np.any([activities["activity"] == name for name in names], axis=0))
+
+
 def samples(activities: DataFrame) -> dict[str, Sample]:
     """Return each activity's dwells. A release censored within 1 s has no kind, and is left out."""
-    kind, duration_s, censored = arrays(activities, "activity", "duration_s", "censored")
+    duration_s, censored = arrays(activities, "duration_s", "censored")
     first, log_payoff = arrays(activities, "first", "log_payoff")
     instant = duration_s <= INSTANT_S
-    tap = (kind == "tap") & ~censored
-    away = ~first & ((kind == "leisure") | (kind == "censored_bout"))
+    tap = of_kind(activities, "tap") & ~censored
+    away = ~first & of_kind(activities, "leisure", "censored_bout")
 
     def sample(rows: Column, window_s: Window = ANY, skipped: Column | None = None) -> Sample:
+        rows = np.flatnonzero(rows)
         time_s = np.maximum(duration_s[rows], INSTANT_S)
         skips = None if skipped is None else skipped[rows]
         return Sample(log_payoff[rows], time_s, censored[rows], window_s, skips)
 
     return {
         "pause": sample(first & ~(instant & censored), ANY, instant),
-        "hold": sample((kind == "hold") & (duration_s >= LEAST_HOLD_S), (LEAST_HOLD_S, inf)),
+        "hold": sample(
+            of_kind(activities, "hold") & (duration_s >= LEAST_HOLD_S), (LEAST_HOLD_S, inf)
+        ),
         "tap": sample(tap, (0, TAP_S)),
         "leisure": sample(tap | away, (TAP_S, inf), tap),
     }

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from math import exp, log
 
 import numpy as np
-from scipy.optimize import Bounds, minimize
 
 from chamber.analysis.arrays import Column, Floats
 from chamber.analysis.states.likelihood import LEAST, MOST, SHAPE, SLOPE, WEIGHT, Likelihood
@@ -100,6 +99,11 @@ class Search:
         )
 
     def _fit(self, kinds: Column, states: Floats, odds: Floats) -> Attempt:
+        from scipy.optimize import (
+            Bounds,
+            minimize,
+        )  # slow to import, so a report leaves it to a helper
+
         problem = _Problem(self._likelihood, kinds, self._limits)
         states = states.copy()
         states[:, WEIGHT] -= states[0, WEIGHT]

@@ -18,13 +18,12 @@ def fitted(activity: Activity, sample: Sample, rows: Column, time_s: Floats) -> 
     Dwells differ in payoff, and so in how soon they are censored. Each step therefore averages over
     the dwells that were still under way.
     """
-    level = levels(sample.log_payoff[rows])
-    counts, log_payoff = averages(level, sample.log_payoff[rows])
+    x, duration_s = sample.log_payoff[rows], sample.duration_s[rows]
+    counts, log_payoff = averages(level := levels(x), x)
     gives_up = giving_up(activity.chances, log_payoff)
     surviving = gives_up + (1 - gives_up) * activity.mixture.survivor(log_payoff, time_s[:, None])
-    places = time_s.searchsorted(sample.duration_s[rows], "right") * len(counts) + level
-    gone = np.bincount(places, minlength=(len(time_s) + 1) * len(counts)).reshape(-1, len(counts))
-    at_risk = (counts - gone.cumsum(0))[:-2]
+    by_level = (np.sort(duration_s.compress(level == n)) for n in range(len(counts)))
+    at_risk = counts - np.column_stack([own.searchsorted(time_s[:-1]) for own in by_level])
     kept = surviving[1:] / np.maximum(surviving[:-1], 1e-200)
     steps = (kept * at_risk).sum(1) / np.maximum(at_risk.sum(1), 1)
     return np.cumprod(np.append(surviving[0] @ counts / counts.sum(), steps))
