@@ -39,6 +39,7 @@ def tune_for_batch() -> None:
 def _start() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     tune_for_batch()
+    atexit.register(os._exit, 0)  # its parent waits for it, and it has nothing to put away
 
 
 def _count(wanted: int, every_core: bool = False) -> int:

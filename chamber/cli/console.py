@@ -46,7 +46,10 @@ def _printable(text: str) -> str:
 
 def say(text: str = "", style: str | None = None) -> None:
     make_room()
-    console().print(_printable(text), style=style, soft_wrap=True)
+    if style:
+        console().print(_printable(text), style=style, soft_wrap=True)
+    else:
+        print(_printable(text), flush=True)
 
 
 def complain(text: str) -> None:

@@ -22,19 +22,23 @@ from chamber.units import SECOND
 
 WINDOW_S = 120
 LEAST_TRIALS = 3
+MOST_SHAPES = 5000
+"""More bars or strokes than this in a panel are saved as pixels, or the file would be large."""
 _LEVER_COLOURS: dict[str, str] = dict(zip(LEVERS, ("#56B4E9", "#E69F00"), strict=True))
 _KINDS = ("leading", "test", "trailing")
 
 
 def bars(axes: Axes, rows: Column, starts: Floats, ends: Floats, colour: str) -> None:
-    """Draw all bars as one rasterised path. Thousands of shapes are slow to draw and to open."""
+    """Draw all bars as one path. Thousands of shapes are slow to draw and to open."""
     corners = [(starts, rows - 0.4), (ends, rows - 0.4), (ends, rows + 0.4), (starts, rows + 0.4)]
     path = Path.make_compound_path_from_polys(np.array(corners).transpose(2, 0, 1))
-    axes.add_artist(PathPatch(path, fc=colour, lw=0, rasterized=True, snap=False, in_layout=False))
+    many = len(rows) > MOST_SHAPES
+    axes.add_artist(PathPatch(path, fc=colour, lw=0, rasterized=many, snap=False, in_layout=False))
 
 
 def strokes(axes: Axes, rows: Column, times_s: Floats) -> None:
-    style.upright(axes, times_s, rows - 0.45, rows + 0.45, color="k", lw=0.6, rasterized=True)
+    many = len(rows) > MOST_SHAPES
+    style.upright(axes, times_s, rows - 0.45, rows + 0.45, color="k", lw=0.6, rasterized=many)
 
 
 def _press_mark(lever: str) -> dict[str, Any]:
