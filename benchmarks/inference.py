@@ -11,7 +11,8 @@ import numpy as np
 
 from chamber.analysis.arrays import Floats
 from chamber.analysis.mountain.intervals import Jackknife
-from chamber.analysis.mountain.study import Options, study_mountains
+from chamber.analysis.mountain.options import Options
+from chamber.analysis.mountain.study import study_mountains
 from chamber.analysis.mountain.surface import FHM, PE
 from chamber.cli.console import say, show
 from chamber.experiments.draws import Design, Pilot, Variation

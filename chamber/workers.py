@@ -8,22 +8,15 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import partial
 from importlib import import_module
 from multiprocessing import get_context
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from chamber.errors import Fault
 
 MOST = 8
 T = TypeVar("T")
 Mapper = Callable[..., Iterator[Any]]
-Jobs = Sequence[Callable[[], T]]
-
-
-class Team(Protocol):
-    def __call__(self, jobs: Jobs[T], here: Callable[[int], T]) -> list[T]:
-        """Return each job's result. This process does a job by calling `here` with its place."""
 
 
 def tune_for_batch() -> None:
@@ -36,10 +29,12 @@ def tune_for_batch() -> None:
     bytes(30 * 2**20)
 
 
-def _start() -> None:
+def _start(modules: Sequence[str]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     tune_for_batch()
     atexit.register(os._exit, 0)  # its parent waits for it, and it has nothing to put away
+    for name in modules:
+        import_module(name)
 
 
 def _count(wanted: int, every_core: bool = False) -> int:
@@ -59,8 +54,8 @@ class _Pool(ProcessPoolExecutor):
 
 
 @contextmanager
-def _pool(count: int) -> Iterator[Executor]:
-    pool = _Pool(count, get_context("spawn"), _start)
+def _pool(count: int, modules: Sequence[str] = ()) -> Iterator[Executor]:
+    pool = _Pool(count, get_context("spawn"), _start, (modules,))
     try:
         yield pool
     except BrokenExecutor:
@@ -79,39 +74,45 @@ def workers(wanted: int, every_core: bool = False) -> Iterator[Mapper]:
         yield pool.map
 
 
-def _import(modules: Sequence[str]) -> None:
-    for name in modules:
-        import_module(name)
+class Team(NamedTuple):
+    """So many processes: this one, and the helpers in a pool."""
+
+    size: int = 1
+    pool: Executor | None = None
+
+    @property
+    def map(self) -> Mapper:
+        """The helpers do its work, while this process goes on. Alone, it waits to be asked."""
+        return self.pool.map if self.pool else map
+
+    def share(
+        self, jobs: Sequence[Callable[[], T]], here: Callable[[int], T] | None = None
+    ) -> list[T]:
+        """Return each job's result. This process does a job by calling `here` with its place."""
+        here = here or (lambda place: jobs[place]())
+        if not (pool := self.pool):
+            return [*map(here, range(len(jobs)))]
+        # A pool of processes takes jobs before it has time for them. A thread takes one at a time.
+        senders = ThreadPoolExecutor(self.size - 1)
+        try:
+            sent = [senders.submit(lambda job: pool.submit(job).result(), job) for job in jobs]
+            own = {place: here(place) for place, future in enumerate(sent) if future.cancel()}
+            return [own[n] if n in own else future.result() for n, future in enumerate(sent)]
+        finally:
+            senders.shutdown(wait=False, cancel_futures=True)
+
+
+ALONE = Team()
 
 
 @contextmanager
-def helper(wanted: bool, modules: Sequence[str]) -> Iterator[Mapper]:
-    """Give a `map` whose work is done by one other process, while this one goes on. Until there is
-    work, that process imports these modules."""
-    if _count(1 + wanted) < 2:
-        yield map
-        return
-    with _pool(1) as pool:
-        pool.submit(_import, modules)
-        yield pool.map
-
-
-def _shared(pool: Executor, helpers: int, jobs: Jobs[T], here: Callable[[int], T]) -> list[T]:
-    # A pool of processes takes jobs before it has time for them. A thread takes one at a time.
-    senders = ThreadPoolExecutor(helpers)
-    try:
-        sent = [senders.submit(lambda job: pool.submit(job).result(), job) for job in jobs]
-        own = {place: here(place) for place, future in enumerate(sent) if future.cancel()}
-        return [own[n] if n in own else future.result() for n, future in enumerate(sent)]
-    finally:
-        senders.shutdown(wait=False, cancel_futures=True)
-
-
-@contextmanager
-def team(wanted: int) -> Iterator[Team]:
-    """Like `workers`, but this process is one of them, which saves the start of another."""
+def team(wanted: int, modules: Sequence[str] = ()) -> Iterator[Team]:
+    """Like `workers`, but this process is one of them. The others start at once, and import these
+    modules, so they can do that while this one imports its own."""
     if (count := _count(wanted)) < 2:
-        yield lambda jobs, here: [*map(here, range(len(jobs)))]
+        yield ALONE
         return
-    with _pool(count - 1) as pool:
-        yield partial(_shared, pool, count - 1)
+    with _pool(count - 1, modules) as pool:
+        for _ in range(count - 1):
+            pool.submit(int)  # a pool starts a process only for a job
+        yield Team(count, pool)

@@ -25,15 +25,15 @@ def test_each_job_is_done_once_here_or_by_the_helper_and_results_keep_their_orde
         paths[place].mkdir()
         return place
 
-    with team(2) as run:
-        done = run([partial(os.mkdir, path) for path in paths], here)
+    with team(2) as two:
+        done = two.share([partial(os.mkdir, path) for path in paths], here)
     assert all(path.exists() for path in paths) and None in done
     assert all(result in (place, None) for place, result in enumerate(done))
 
 
 def test_a_helper_that_dies_is_a_fault_with_a_plain_message():
-    with pytest.raises(Fault, match="helping process was killed"), team(2) as run:
-        run([partial(os._exit, 1)] * 3, lambda place: time.sleep(0.1))
+    with pytest.raises(Fault, match="helping process was killed"), team(2) as two:
+        two.share([partial(os._exit, 1)] * 3, lambda place: time.sleep(0.1))
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows cannot hold a signal back")

@@ -36,6 +36,7 @@ from chamber.record.columns import Columns, Texts
 from chamber.record.encounters import ACTIVITIES, OUTCOMES, Table
 from chamber.record.folder import Recording
 from chamber.units import SECOND, counted
+from chamber.workers import ALONE, Team
 
 _TRIAL_TIMES = ("start_s", "end_s", "clock_s", "first_pause_s", "paused_s")
 _ENCOUNTERS = {
@@ -116,8 +117,10 @@ def _with_own(table: DataFrame, parts: Sequence[DataFrame]) -> DataFrame:
 class Dataset:
     """A column such as `trial_row` holds the index of a row in that other table."""
 
-    def __init__(self, recordings: Sequence[Recording], with_workers: bool = False) -> None:
-        """Only a command may use workers, since each would run a user's script again."""
+    def __init__(
+        self, recordings: Sequence[Recording], with_workers: bool = False, team: Team = ALONE
+    ) -> None:
+        """Only a command may use workers or a team, since each would run a user's script again."""
         self.recordings: list[Recording] = []
         """Those that could be read. There is a warning for each of the others."""
         self.remarks: list[list[Row]] = []
@@ -131,7 +134,7 @@ class Dataset:
         """For each session, the sizes of all those before it."""
         self._with_one_lever: set[int] = set()
         found = tracked(
-            read_sessions(recordings, with_workers), "Reading sessions", len(recordings)
+            read_sessions(recordings, with_workers, team), "Reading sessions", len(recordings)
         )
         with without_garbage_collection():
             for rows, recording in zip(found, recordings, strict=True):

@@ -3,6 +3,8 @@
 import gc
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import chain
 
 from chamber.analysis.logs import read_columns
 from chamber.analysis.session_rows import SessionRows
@@ -10,7 +12,7 @@ from chamber.errors import InputError
 from chamber.record.archive import damage_cause
 from chamber.record.columns import Columns
 from chamber.record.folder import Recording
-from chamber.workers import workers
+from chamber.workers import Team, workers
 
 KEPT_ROWS = 2_000_000
 """Details are kept until the logs come to so many rows. Those of later sessions are read again if
@@ -56,13 +58,16 @@ def _read_batch(recordings: Sequence[Recording], details: bool = False) -> list[
 
 
 def read_sessions(
-    recordings: Sequence[Recording], with_workers: bool
+    recordings: Sequence[Recording], with_workers: bool, team: Team
 ) -> Iterator[SessionRows | str]:
     """Yield the rows of each, or the cause of its damage."""
-    batches = [recordings[n : n + BATCH] for n in range(0, len(recordings), BATCH)]
+    size = min(BATCH, 1 + (len(recordings) - 1) // team.size) or 1
+    batches = [recordings[n : n + size] for n in range(0, len(recordings), size)]
     kept_rows = 0
     while batches and kept_rows < KEPT_ROWS:
-        yield from (found := _read_batch(batches.pop(0), details=True))
+        some, batches = batches[: team.size], batches[team.size :]
+        jobs = [partial(_read_batch, batch, details=True) for batch in some]
+        yield from (found := [*chain(*team.share(jobs))])
         kept_rows += sum(each.sizes.rows for each in found if isinstance(each, SessionRows))
     with workers(with_workers * len(batches) // BATCHES_A_WORKER) as shared:
         for found in shared(_read_batch, batches):

@@ -22,7 +22,7 @@ def demo(
 
     Example: chamber demo --data demo-data
     """
-    from chamber.analysis.mountain.study import Options
+    from chamber.analysis.mountain.options import Options
     from chamber.experiments.demo import LABELS, LOG10_PE, RATS, simulate_study
     from chamber.report.files import check
 

@@ -18,7 +18,7 @@ from chamber.cli.analyze.mountain import (
 from chamber.cli.console import progress, say
 
 if TYPE_CHECKING:
-    from chamber.analysis.mountain.study import Options
+    from chamber.analysis.mountain.options import Options
 
 
 class FigureFormat(Enum):
@@ -48,7 +48,7 @@ def report(
 
     Example: chamber report data/DE15 --out DE15.html --figures pdf
     """
-    from chamber.analysis.mountain.study import Options
+    from chamber.analysis.mountain.options import Options
 
     options = Options(columns(by), columns(pool), resamples, subjective, reference or ())
     write(paths, out, figures.value, options, full)
@@ -58,7 +58,7 @@ def write(
     paths: list[Path], out: Path, form: str, options: "Options", full: bool | None = None
 ) -> None:
     with progress("Finding the sessions") as tell:
-        from chamber.report.contents import write_report
+        from chamber.report.writing import write_report
 
         saved = write_report(paths, out, form, options, full, tell)
     say(f"Report: {out}")

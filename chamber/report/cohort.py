@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from chamber.analysis.cohort import Cohort, Measured, Outcome, R, cohorts, of_cohort
 from chamber.analysis.labels import APART
-from chamber.analysis.mountain.study import Options
+from chamber.analysis.mountain.options import Options
 from chamber.report import style
 from chamber.report.parts import Block, Context, Plot, RatValues, ReportSection
 from chamber.report.sheet import sheet

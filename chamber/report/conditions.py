@@ -6,7 +6,7 @@ from pandas import DataFrame
 
 from chamber.analysis.dataset import Dataset
 from chamber.analysis.labels import phase_label, reference_drug
-from chamber.analysis.mountain.study import Options
+from chamber.analysis.mountain.options import Options
 from chamber.errors import InputError
 
 

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from chamber.errors import InputError
 from chamber.files import naming, replacing_all
-from chamber.report.page import OPENING
 
+OPENING = '<!DOCTYPE html>\n<html lang="en" data-generator="chamber report">\n'
+"""By this, a report is known."""
 _DIGESTS = ".digests"
 """A file of hashes of the figures as written. A figure that was edited is never replaced."""
 _ADVICE = "move it, or choose another --out"

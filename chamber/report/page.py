@@ -10,9 +10,9 @@ from typing import NamedTuple
 from chamber import __version__
 from chamber.analysis.prose import Caution, Grid, Prose
 from chamber.report import style
+from chamber.report.files import OPENING
 from chamber.report.parts import Finding, Plot, ReportSection
 
-OPENING = '<!DOCTYPE html>\n<html lang="en" data-generator="chamber report">\n'
 LONG_TABLE = 15
 """A table with more rows than this starts folded."""
 _EACH = "<h2>Each subject</h2>"

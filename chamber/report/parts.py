@@ -12,7 +12,8 @@ from chamber.analysis.dataset import Dataset
 from chamber.analysis.frames import groups
 from chamber.analysis.labels import Labelled, described
 from chamber.analysis.mountain.fit import Fit, fit_by_protocol
-from chamber.analysis.mountain.study import Options, screen
+from chamber.analysis.mountain.options import Options
+from chamber.analysis.mountain.study import screen
 from chamber.analysis.observations import observations
 from chamber.analysis.prose import Prose
 from chamber.analysis.thresholds.series import may_have_series
@@ -20,7 +21,7 @@ from chamber.analysis.thresholds.table import Thresholds, thresholds
 from chamber.record.folder import Recording
 from chamber.report.conditions import phase_labels
 from chamber.report.sheet import Sheet
-from chamber.workers import Mapper
+from chamber.workers import ALONE, Team
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,7 @@ class Context:
     data: Dataset
     options: Options = field(default_factory=Options)
     full: bool = True
-    helper: Mapper = map
+    team: Team = ALONE
     values: list[RatValues] = field(default_factory=list)
 
     @classmethod
@@ -105,11 +106,11 @@ class Context:
         recordings: Sequence[Recording],
         options: Options,
         full: bool = True,
-        helper: Mapper = map,
+        team: Team = ALONE,
     ) -> "Context":
-        data = Dataset(recordings)
+        data = Dataset(recordings, team=team)
         data.trials["phase"] = Series(phase_labels(data), dtype="str")
-        return cls(data, options, full, helper)
+        return cls(data, options, full, team)
 
     @cached_property
     def observations(self) -> DataFrame:

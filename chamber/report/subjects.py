@@ -9,13 +9,13 @@ from pkgutil import resolve_name
 
 from pandas import DataFrame
 
-from chamber.analysis.mountain.study import Options
+from chamber.analysis.mountain.options import Options
 from chamber.analysis.thresholds.table import Thresholds
 from chamber.errors import InputError, RecordWarning
 from chamber.record.folder import Recording
 from chamber.report.page import Rendered, render
 from chamber.report.parts import Context, RatValues, ReportSection
-from chamber.workers import Mapper
+from chamber.workers import Team
 
 SECTIONS = {
     "health:overview": False,
@@ -51,7 +51,7 @@ def _sections(context: Context, progress: Callable[[str], None]) -> Iterator[Rep
     rats = (recording.header.extras.get("rat") for recording in context.data.recordings)
     # That simulated rat models time allocation alone, so its pauses would mean nothing.
     is_coarse = all(isinstance(rat, dict) and rat.get("model") == "mountain" for rat in rats)
-    # All are called before any is drawn, so that the helper has its jobs early.
+    # All are called before any is drawn, so that a helper has its jobs early.
     begun = [
         resolve_name(f"{__package__}.{name}")(context)
         for name, needs_full in SECTIONS.items()
@@ -68,15 +68,15 @@ def subject_part(
     options: Options,
     full: bool,
     form: str,
+    team: Team,
     progress: Callable[[str], None] = lambda text: None,
-    helper: Mapper = map,
 ) -> SubjectPart:
     part = SubjectPart(name)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", RecordWarning)
         progress(f"reading {len(recordings)} sessions")
         try:
-            context = Context.of(recordings, options, full, helper) if recordings else None
+            context = Context.of(recordings, options, full, team) if recordings else None
         except InputError:  # each session has had its warning
             context = None
         if context:

@@ -13,8 +13,8 @@ import chamber
 from chamber.analysis.concurrent.adjustment import FEWEST_CYCLES, fit_ramp
 from chamber.analysis.concurrent.series import EventSeries
 from chamber.analysis.concurrent.stays import read_timeline
-from chamber.analysis.mountain.study import Options
-from chamber.report.contents import write_report
+from chamber.analysis.mountain.options import Options
+from chamber.report.writing import write_report
 from tests.analysis.two_levers import REVERSAL, analysed, imported, sessions
 from tests.support import command
 

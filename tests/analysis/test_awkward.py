@@ -12,17 +12,17 @@ from chamber.analysis.concurrent import text
 from chamber.analysis.concurrent.changes import analyse_interval_files
 from chamber.analysis.concurrent.matching import analyse_matching
 from chamber.analysis.mountain.fit import fit_mountains
+from chamber.analysis.mountain.options import Options
 from chamber.analysis.observations import read_observations
 from chamber.analysis.pauses.priming import compare
 from chamber.analysis.thresholds.table import thresholds
-from chamber.report import contents
+from chamber.report import writing
 from chamber.report.brackets import brackets
-from chamber.report.contents import write_report
 from chamber.report.page import render
-from chamber.report.parts import Options
 from chamber.report.pauses import pauses_and_encounters
 from chamber.report.series import series
 from chamber.report.states import states
+from chamber.report.writing import write_report
 from chamber.sim.catalogue import load_rat
 from tests.report.tables import context_of, table
 from tests.support import ROOT, SUBJECT, command, paw, simulate, write
@@ -128,7 +128,7 @@ def test_a_report_is_the_same_from_one_process_as_from_two(tmp_path, monkeypatch
     monkeypatch.setattr("os.cpu_count", lambda: 1)
     alone = page()
     monkeypatch.setattr("os.cpu_count", lambda: 2)
-    monkeypatch.setattr(contents, "SESSIONS_A_WORKER", 1)
+    monkeypatch.setattr(writing, "SESSIONS_A_WORKER", 1)
     assert page() == alone and "Matching" in alone
 
 

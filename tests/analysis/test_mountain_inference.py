@@ -10,7 +10,8 @@ import pytest
 from scipy import stats
 from scipy.optimize import least_squares
 
-from chamber.analysis.mountain.study import Options, study_mountains
+from chamber.analysis.mountain.options import Options
+from chamber.analysis.mountain.study import study_mountains
 from chamber.analysis.mountain.surface import Surface
 from chamber.analysis.observations import read_observations
 from chamber.errors import InputError

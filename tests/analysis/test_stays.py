@@ -13,9 +13,9 @@ from chamber.analysis.concurrent.lines import fit_line
 from chamber.analysis.concurrent.matching import analyse_matching
 from chamber.analysis.concurrent.stays import read_timeline
 from chamber.analysis.frames import records
+from chamber.analysis.mountain.options import Options
 from chamber.record.folder import Recording
-from chamber.report.contents import write_report
-from chamber.report.parts import Options
+from chamber.report.writing import write_report
 from chamber.sim.matching import MatchingRat, MatchingRatFile
 from chamber.sim.paw import Paw
 from tests.analysis.two_levers import REVERSAL, analysed, imported, sessions

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from chamber.analysis.mountain.study import Options
+from chamber.analysis.mountain.options import Options
 from chamber.record.archive import find
 from chamber.report.parts import Context
 from tests.support import write

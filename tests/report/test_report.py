@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 
 from chamber.analysis.mountain.fit import fit_mountains
+from chamber.analysis.mountain.options import Options
 from chamber.analysis.observations import read_observations
 from chamber.errors import InputError
 from chamber.report import files, style
-from chamber.report.contents import write_report
-from chamber.report.parts import Options
 from chamber.report.raster import raster
 from chamber.report.sweeps import draw_sweeps
+from chamber.report.writing import write_report
 from chamber.sim.catalogue import load_rat
 from tests.report.tables import allocation, context_of, table
 from tests.support import command, paw, simulate, write

@@ -14,7 +14,8 @@ from matplotlib.path import Path
 from matplotlib.text import Text
 from matplotlib.transforms import Affine2D
 
-from chamber.analysis.mountain.study import Options, study_mountains
+from chamber.analysis.mountain.options import Options
+from chamber.analysis.mountain.study import study_mountains
 from chamber.analysis.observations import observations
 from chamber.report import style
 from chamber.report.lettering import Label, Lettering

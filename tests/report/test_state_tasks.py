@@ -2,10 +2,10 @@
 
 import re
 
-from chamber.report.contents import write_report
-from chamber.report.parts import Options
+from chamber.analysis.mountain.options import Options
 from chamber.report.task_raster import lines_of
 from chamber.report.task_results import task_results
+from chamber.report.writing import write_report
 from tests.analysis.state_sessions import CHOICE, choice, lanes, run
 from tests.report.tables import context_of
 from tests.support import write

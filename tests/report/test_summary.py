@@ -7,13 +7,13 @@ from html import unescape
 import pytest
 
 from chamber.analysis import logs as log_reader
-from chamber.analysis.mountain.study import Options
+from chamber.analysis.mountain.options import Options
 from chamber.cli.console import progress
 from chamber.errors import DamageWarning, RecordWarning
 from chamber.experiments.pilot import recorded
 from chamber.record import folder
-from chamber.report.contents import write_report
 from chamber.report.everyday import everyday
+from chamber.report.writing import write_report
 from chamber.study.amend import amend_session
 from chamber.study.prepare import load_inputs
 from tests.analysis.two_levers import imported

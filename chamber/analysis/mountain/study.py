@@ -9,21 +9,12 @@ from chamber.analysis.frames import groups
 from chamber.analysis.labels import STRENGTHS
 from chamber.analysis.mountain.fit import Fit, fit_by_protocol, fit_mountains
 from chamber.analysis.mountain.groups import Group, Risk, compare_groups, weigh_risks
+from chamber.analysis.mountain.options import Options
 from chamber.analysis.mountain.reference import Reference
 
 IDLE_ALLOCATION, IDLE_SHARE, IDLE_TRIALS = 0.2, 0.9, 5
 """A session has almost no responding if time allocation is below the first on that share of its
 test trials, and it has at least that many."""
-
-
-@dataclass(frozen=True)
-class Options:
-    by: Sequence[str] = ()
-    pool: Sequence[str] = ()
-    resamples: int = 1000
-    subjective: bool = False
-    reference: Sequence[str] = ()
-    seed: int = 0
 
 
 @dataclass(frozen=True)

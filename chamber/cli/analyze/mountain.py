@@ -119,7 +119,8 @@ def mountain(
     Example: chamber analyze mountain data --by drug
     """
     from chamber.analysis.mountain import text
-    from chamber.analysis.mountain.study import Options, study_mountains
+    from chamber.analysis.mountain.options import Options
+    from chamber.analysis.mountain.study import study_mountains
     from chamber.analysis.observations import read_observations
 
     options = Options(columns(by), columns(pool), resamples, subjective, reference or (), seed)
