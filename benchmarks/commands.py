@@ -14,6 +14,11 @@ from chamber.record.seal import write_seal
 
 SESSIONS = 10
 DAY = "--set", "surveys=99"
+STUDIES = {
+    "triads": ("triads", "--rat", "molecular", *DAY),
+    "vi": ("concurrent-vi-relative",),
+    "curves": ("rate-frequency",),
+}
 MEDPC = "Start Date: 01/02/24\nSubject: R1\nStart Time: 9:00:00\nA:\n"
 COMMANDS = {
     **dict.fromkeys(("--help", "check triads", "schema", "new subject", "rig list"), ""),
@@ -43,6 +48,12 @@ COMMANDS = {
 }
 
 
+def simulated(study: str, data: Path) -> list[Path]:
+    words = *STUDIES[study], "--sessions", SESSIONS, "--seed", 1, "--data", data.name
+    chamber("simulate", *words, folder=data.parent)
+    return sorted(data.glob("demo/0*"))
+
+
 def copy_session(session: Path, subject: Path, number: int) -> None:
     """Make it look like another session, of the subject whose folder this is."""
     folder = subject / f"{number:05}_2027-01-04{session.name[16:]}"
@@ -66,15 +77,8 @@ def write_room(folder: Path, boxes: int, protocol: str = "triads", speed: int = 
 
 def _inputs(folder: Path, scale: int) -> None:
     """Ten 9-hour days, ten sessions of two other kinds, and 10,000 events; times the scale."""
-    for name, words in {
-        "triads": ("triads", "--rat", "molecular", *DAY),
-        "vi": ("concurrent-vi-relative",),
-        "curves": ("rate-frequency",),
-    }.items():
-        chamber(
-            "simulate", *words, "--sessions", SESSIONS, "--seed", 1, "--data", name, folder=folder
-        )
-        made = sorted(folder.glob(f"{name}/demo/0*"))
+    for name in STUDIES:
+        made = simulated(name, folder / name)
         for n in range(len(made), SESSIONS * scale):
             copy_session(made[n % len(made)], folder / name / "demo", n + 1)
     write_room(folder, 3 * scale)

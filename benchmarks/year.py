@@ -1,9 +1,12 @@
-"""Commands on a lab's year: 30 rats with 200 nine-hour days each, which are copies of ten."""
+"""Commands on a lab's year: 30 rats with 200 sessions each, which are copies of ten.
+
+They are 9-hour days of triads, but for the analyses that need another procedure.
+"""
 
 import shutil
 from pathlib import Path
 
-from benchmarks.commands import DAY, SESSIONS, copy_session, write_room
+from benchmarks.commands import copy_session, simulated, write_room
 from benchmarks.measure import chamber
 from chamber.cli.console import show
 from chamber.progress import tracked
@@ -22,6 +25,9 @@ COMMANDS = {
         f"analyze {what}": f"analyze {what} data"
         for what in ("sessions", "trials --csv", "mountain", "pauses", "encounters", "states")
     },
+    "analyze thresholds": "analyze thresholds curves",
+    "analyze matching": "analyze matching vi",
+    "analyze changes": "analyze changes vi",
     "report": "report data",
     # These work on each session by itself, so 30 rats take 30 times as long, in the same memory.
     "export --format csv, one rat": "export --format csv data/r3",
@@ -31,12 +37,11 @@ COMMANDS = {
 
 
 def make(folder: Path) -> None:
-    words = "triads", "--rat", "molecular", *DAY, "--sessions", SESSIONS, "--seed", 1
-    chamber("simulate", *words, "--data", "ten", folder=folder)
-    made = sorted(folder.glob("ten/*/0*"))
-    for rat in range(RATS):
-        for day in range(DAYS):
-            copy_session(made[day % len(made)], folder / "data" / f"r{rat}", day + 1)
+    for study, data in {"triads": "data", "vi": "vi", "curves": "curves"}.items():
+        made = simulated(study, folder / f"ten-{study}")
+        for rat in range(RATS):
+            for day in range(DAYS):
+                copy_session(made[day % len(made)], folder / data / f"r{rat}", day + 1)
     write_room(folder, BOXES)
 
 
@@ -47,4 +52,4 @@ def run(folder: Path) -> None:
         used = chamber(*words.split(), folder=folder)
         rows.append((name, f"{used.seconds:.1f}", f"{used.cpu_s:.1f}", f"{used.peak_mb:.0f}"))
         shutil.rmtree(folder / "export", ignore_errors=True)
-    show(("", "s", "processor, s", "MB"), rows, f"{RATS} rats with {DAYS} nine-hour days each")
+    show(("", "s", "processor, s", "MB"), rows, f"{RATS} rats with {DAYS} sessions each")

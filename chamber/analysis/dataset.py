@@ -13,7 +13,7 @@ from pandas import DataFrame, Series
 
 from chamber.analysis import state_task
 from chamber.analysis.arrays import Column
-from chamber.analysis.concurrent.stays import read_timeline
+from chamber.analysis.concurrent.stays import Timeline, read_timeline
 from chamber.analysis.everyday import Responding
 from chamber.analysis.frames import Kinds, frame, pack
 from chamber.analysis.logs import read_columns
@@ -226,7 +226,17 @@ class Dataset:
         work = [*self._work(tracked(sessions, "Listing activities"))]
         encounters = _encounters(table for table, _ in work)
         activities = _activities(table for _, table in work)
-        return encounters, _with_labels(activities, encounters, "encounter_row", "trial_row")
+        activities["trial_row"] = encounters["trial_row"].to_numpy()[activities["encounter_row"]]
+        return encounters, activities
+
+    def rows(self, session_row: int) -> list[Row]:
+        """Return one session's log."""
+        return self._log(session_row).rows()
+
+    def timeline(self, session_row: int) -> Timeline:
+        """A state task's is empty, since its levers may mean anything."""
+        recording = self.recordings[session_row]
+        return read_timeline(recording, [] if state_plan(recording) else self.rows(session_row))
 
     def pieces(self, name: str) -> Iterator[DataFrame]:
         """Yield a table a few sessions at a time, so that it need not fit in memory."""
@@ -294,10 +304,7 @@ class Dataset:
         parts = [
             pack(
                 _VISITS,
-                (
-                    (n, *visit)
-                    for visit in state_task.visits(self._log(n).rows(), not state_plan(each))
-                ),
+                ((n, *visit) for visit in state_task.visits(self.rows(n), not state_plan(each))),
             )
             for n in sessions
             if state_plan(each := self.recordings[n]) or ("state", "") in each.imported_events
@@ -308,7 +315,7 @@ class Dataset:
 
     def _stays(self, sessions: Iterable[int]) -> DataFrame:
         found = (n for n in sessions if n not in self._with_one_lever)
-        parts = {n: read_timeline(self.recordings[n]).stays for n in found}
+        parts = {n: self.timeline(n).stays for n in found}
         parts = parts or {0: read_timeline(self.recordings[0], []).stays}
         table = pd.concat(parts, names=["session_row"]).reset_index(0).reset_index(drop=True)
         return _with_labels(table, self.sessions, "session_row", "subject", "session", "origin")

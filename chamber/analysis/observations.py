@@ -11,10 +11,11 @@ from chamber.analysis.dataset import Dataset
 from chamber.analysis.frames import frame, pack
 from chamber.analysis.labels import STRENGTHS
 from chamber.errors import InputError, suggest
+from chamber.events import Row
 from chamber.injection import Spellings
 from chamber.record.archive import find
 from chamber.record.delimited import TableRow, read_table
-from chamber.record.folder import Recording, files_and_sessions
+from chamber.record.folder import files_and_sessions
 from chamber.stimulation import STIMULI
 
 MEASURES = ("frequency_hz", "price_s", "probability", "time_allocation")
@@ -93,9 +94,9 @@ def _observation(record: TableRow, path: Path, spellings: Spellings) -> tuple[ob
     )
 
 
-def _reached_a_cap(recording: Recording) -> bool:
+def _reached_a_cap(remarks: list[Row]) -> bool:
     """That ends a session as a fault, but shows a keen rat and a sound apparatus."""
-    causes = (row.values.get("cause") for row in recording.rows() if row.event == "alarm")
+    causes = (row.values.get("cause") for row in remarks if row.event == "alarm")
     return not {stimulus.cap for stimulus in STIMULI.values()}.isdisjoint(causes)
 
 
@@ -106,9 +107,9 @@ def _logged(data: Dataset, spellings: Spellings) -> DataFrame:
         "session": sessions["session"].mask(namesakes, sessions["path"]),
         "drug": [spellings.first(label) for label in sessions["drug"]],
         "fault": [
-            faults > 0 or (ending == "fault" and not _reached_a_cap(recording))
-            for faults, ending, recording in zip(
-                sessions["faults"], sessions["ending"], data.recordings, strict=True
+            faults > 0 or (ending == "fault" and not _reached_a_cap(remarks))
+            for faults, ending, remarks in zip(
+                sessions["faults"], sessions["ending"], data.remarks, strict=True
             )
         ],
         "included": [recording.included for recording in data.recordings],

@@ -13,7 +13,7 @@ from chamber.analysis.arrays import Column, Floats
 from chamber.analysis.dataset import Dataset
 from chamber.analysis.frames import arrays
 from chamber.analysis.state_task import state_plan
-from chamber.events import LEVERS
+from chamber.events import LEVERS, Row
 from chamber.record.folder import Recording
 from chamber.report import style
 from chamber.report.parts import Block, Context, Plot, ReportSection
@@ -95,13 +95,13 @@ def _in_rows(times_s: list[float], width_s: int, count: int) -> tuple[Floats, Fl
     return rows, np.array(times_s) - rows * width_s
 
 
-def _wrapped(recording: Recording, duration_s: float, title: str) -> Sheet:
-    """Draw a session as rows of equal length. It reads the log, and so needs no trials."""
+def _wrapped(recording: Recording, log: list[Row], duration_s: float, title: str) -> Sheet:
+    """Draw a session as rows of equal length. It goes by the log, and so needs no trials."""
     width_s = 60 * max(1, int(np.ceil(duration_s / 3600)))
     edges: dict[str, list[float]] = {lever: [] for lever in LEVERS}
     instants = [lever for lever in LEVERS if f"lever_{lever}" in recording.instants]
     rewards_s = []
-    for time_us, event, lever, _ in recording.rows():
+    for time_us, event, lever, _ in log:
         if event == "reward":
             rewards_s.append(time_us / SECOND)
         elif lever in edges:
@@ -153,7 +153,9 @@ def _blocks(context: Context) -> Iterator[Block]:
                 figure = _by_trial(data, own, title)
                 layout = f"A row is a trial, up to its first {WINDOW_S} s, blackouts included."
             else:
-                figure = _wrapped(data.recordings[row], sessions["duration_s"][row], title)
+                figure = _wrapped(
+                    data.recordings[row], data.rows(row), sessions["duration_s"][row], title
+                )
                 layout = "Time runs along each row, and on into the next."
             layout += " A dot is a press whose release was not recorded." * bool(instants)
             caption = f"Holds and rewards in the latest session that had a press. {layout}"

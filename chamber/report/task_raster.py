@@ -37,9 +37,9 @@ def _never_off(rows: list[Row]) -> set[tuple[str, str]]:
     return {key for key, on in switches if on and (key, False) not in switches}
 
 
-def lines_of(recording: Recording) -> Lines:
+def lines_of(recording: Recording, rows: list[Row]) -> Lines:
     """A state or a channel that the task names has a line even if it was never used."""
-    rows, lines = list(recording.rows()), Lines()
+    lines = Lines()
     if plan := state_plan(recording):
         states = [(lane, name) for lane, own in plan.lanes.items() for name in own]
         lines |= {("State", f"{lane}.{name}".lstrip(".")): [] for lane, name in states}
@@ -102,7 +102,7 @@ def _blocks(context: Context) -> Iterator[Block]:
     for subject in context.subjects:
         for labels, sessions in groups(subject.sessions, "protocol"):
             for row in [n for n in sessions.index if uses_named_channels(data.recordings[n])][-1:]:
-                if not (lines := lines_of(data.recordings[row])):
+                if not (lines := lines_of(data.recordings[row], data.rows(row))):
                     continue
                 title = f"{subject.name}, {sessions['session'][row]}"
                 figure = _figure(lines, sessions["duration_s"][row], title)

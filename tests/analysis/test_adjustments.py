@@ -12,7 +12,6 @@ from pytest import approx
 import chamber
 from chamber.analysis.concurrent.adjustment import FEWEST_CYCLES, fit_ramp
 from chamber.analysis.concurrent.series import EventSeries
-from chamber.analysis.concurrent.stays import read_timeline
 from chamber.analysis.mountain.options import Options
 from chamber.report.writing import write_report
 from tests.analysis.two_levers import REVERSAL, analysed, imported, sessions
@@ -81,7 +80,7 @@ def test_returns_by_hand(tmp_path):
     rows = ["1 lever_down left", "2 reward left", "4 lever_up left", "6 lever_down right"]
     rows += ["7 reward right", "8 lever_up right", "10 lever_down left", "11.5 reward left"]
     imported(tmp_path, [*rows, "12 lever_up left"])
-    timeline = read_timeline(chamber.load(tmp_path).recordings[0])
+    timeline = chamber.load(tmp_path).timeline(0)
     series = EventSeries.of_returns(timeline, "left", timeline.spans[0])
     assert (series.times.tolist(), series.duration) == ([1, 4.5], 5)
     (whole,) = analysed(tmp_path).sessions

@@ -85,7 +85,8 @@ def test_trials_count_every_press_and_have_no_time_allocation(tmp_path):
 
 def test_a_named_input_has_instants_too(tmp_path):
     rows = ["1 input_on lick", "2 input_on poke", "3 input_on lick", "4 input_off poke"]
-    assert lines_of(Recording(imported(tmp_path, rows))) == {
+    recording = Recording(imported(tmp_path, rows))
+    assert lines_of(recording, [*recording.rows()]) == {
         ("Input", "lick"): [(1, 1), (3, 3)],
         ("Input", "poke"): [(2, 4)],
     }

@@ -43,7 +43,7 @@ def test_the_figures_have_each_sessions_summary_and_each_trials_latency(tmp_path
 
 
 def test_the_raster_has_each_state_and_channel(tmp_path):
-    lines = lines_of(choice(tmp_path).recording)
+    lines = lines_of(recording := choice(tmp_path).recording, [*recording.rows()])
     assert lines["State", "lit"] == lines["Output", "lamp"] == [(0, 1), (4, 6), (9, 14), (17, 18)]
     assert (lines["Input", "far"], lines["Output", "pump"]) == ([(6, 6.1)], [(1, 3), (18, 20)])
 

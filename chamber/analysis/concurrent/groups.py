@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from chamber.analysis.concurrent.stays import Timeline, read_timeline
+from chamber.analysis.concurrent.stays import Timeline
 from chamber.analysis.concurrent.transitions import Transition, transitions_of
 from chamber.analysis.dataset import Dataset
 from chamber.analysis.frames import records
@@ -45,7 +45,7 @@ def session_groups(
     schedules."""
     sessions, found = records(data.sessions), dict[SessionGroup, list[Member]]()
     for row in rows:
-        own, timeline = sessions[row], read_timeline(data.recordings[row])
+        own, timeline = sessions[row], data.timeline(row)
         own_key = data.recordings[row].header.stimulus.key
         strengths = (tuple(sorted(timeline.strengths)) * (key == own_key) for key in STRENGTHS)
         group = SessionGroup(own["subject"], own["origin"], own["drug"], *strengths)

@@ -18,8 +18,6 @@ from pandas import DataFrame
 from chamber.analysis.arrays import Column, Floats
 from chamber.analysis.frames import arrays, pack
 from chamber.analysis.labels import STRENGTHS
-from chamber.analysis.logs import read_columns
-from chamber.analysis.state_task import state_plan
 from chamber.errors import InputError
 from chamber.events import EVENTS, LEVERS, Row, quantity
 from chamber.record.folder import Recording
@@ -227,10 +225,7 @@ def _spans(parser: _Parser, clock: _Clock, clock_s: float) -> list[Span]:
     return [*map(Span, starts, [*starts, clock_s][1:], starts.values())]
 
 
-def read_timeline(recording: Recording, rows: Sequence[Row] | None = None) -> Timeline:
-    """A state task's session is read as empty, since its levers may mean anything."""
-    if rows is None:
-        rows = [] if state_plan(recording) else read_columns(recording).rows()
+def read_timeline(recording: Recording, rows: Sequence[Row]) -> Timeline:
     try:
         parser = _Parser(rows, recording)
     except (ValueError, OverflowError) as error:
