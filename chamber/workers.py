@@ -5,9 +5,10 @@ import gc
 import os
 import signal
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
 from multiprocessing import get_context
 from typing import Any, NamedTuple, TypeVar
@@ -29,10 +30,13 @@ def tune_for_batch() -> None:
     bytes(30 * 2**20)
 
 
-def _start(modules: Sequence[str]) -> None:
+def _start() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     tune_for_batch()
     atexit.register(os._exit, 0)  # its parent waits for it, and it has nothing to put away
+
+
+def _import(modules: Iterable[str]) -> None:
     for name in modules:
         import_module(name)
 
@@ -54,8 +58,8 @@ class _Pool(ProcessPoolExecutor):
 
 
 @contextmanager
-def _pool(count: int, modules: Sequence[str] = ()) -> Iterator[Executor]:
-    pool = _Pool(count, get_context("spawn"), _start, (modules,))
+def _pool(count: int) -> Iterator[Executor]:
+    pool = _Pool(count, get_context("spawn"), _start)
     try:
         yield pool
     except BrokenExecutor:
@@ -80,16 +84,25 @@ class Team(NamedTuple):
     size: int = 1
     pool: Executor | None = None
 
-    @property
-    def map(self) -> Mapper:
-        """The helpers do its work, while this process goes on. Alone, it waits to be asked."""
-        return self.pool.map if self.pool else map
+    def prepare(self, *modules: str) -> None:
+        """Have the helpers start, and import these, while this process goes on."""
+        if self.pool:
+            for _ in range(self.size - 1):
+                self.pool.submit(_import, modules)
 
-    def share(
-        self, jobs: Sequence[Callable[[], T]], here: Callable[[int], T] | None = None
-    ) -> list[T]:
+    def ahead(self, function: Callable[..., T], *arguments: Iterable[Any]) -> Iterator[T]:
+        """A `map` whose work the helpers do, while this process goes on."""
+        return self.pool.map(function, *arguments) if self.pool else map(function, *arguments)
+
+    def together(self, function: Callable[..., T], *arguments: Iterable[Any]) -> Iterator[T]:
+        """A `map` in whose work this process takes its share."""
+        if not self.pool:
+            return map(function, *arguments)
+        jobs = [partial(function, *each) for each in zip(*arguments, strict=False)]
+        return iter(self.share(jobs, lambda place: jobs[place]()))
+
+    def share(self, jobs: Sequence[Callable[[], T]], here: Callable[[int], T]) -> list[T]:
         """Return each job's result. This process does a job by calling `here` with its place."""
-        here = here or (lambda place: jobs[place]())
         if not (pool := self.pool):
             return [*map(here, range(len(jobs)))]
         # A pool of processes takes jobs before it has time for them. A thread takes one at a time.
@@ -106,13 +119,10 @@ ALONE = Team()
 
 
 @contextmanager
-def team(wanted: int, modules: Sequence[str] = ()) -> Iterator[Team]:
-    """Like `workers`, but this process is one of them. The others start at once, and import these
-    modules, so they can do that while this one imports its own."""
+def team(wanted: int) -> Iterator[Team]:
+    """Like `workers`, but this process is one of them, which saves the start of another."""
     if (count := _count(wanted)) < 2:
         yield ALONE
         return
-    with _pool(count - 1, modules) as pool:
-        for _ in range(count - 1):
-            pool.submit(int)  # a pool starts a process only for a job
+    with _pool(count - 1) as pool:
         yield Team(count, pool)

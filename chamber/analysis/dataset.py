@@ -1,9 +1,10 @@
 """Sessions as DataFrames, which every analysis shares. docs/analyses.md lists the columns."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
-from itertools import groupby
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property, partial
+from itertools import chain, groupby
 from operator import add
 from typing import Any
 
@@ -13,11 +14,10 @@ from pandas import DataFrame, Series
 
 from chamber.analysis import state_task
 from chamber.analysis.arrays import Column
-from chamber.analysis.concurrent.stays import Timeline, read_timeline
+from chamber.analysis.concurrent.stays import Timeline, read_timeline, timeline_of
 from chamber.analysis.everyday import Responding
 from chamber.analysis.frames import Kinds, frame, pack
-from chamber.analysis.logs import read_columns
-from chamber.analysis.reading import read_sessions, without_garbage_collection
+from chamber.analysis.reading import T, apply_to, read_sessions, without_garbage_collection
 from chamber.analysis.session_rows import (
     LABELS,
     SESSIONS,
@@ -25,7 +25,6 @@ from chamber.analysis.session_rows import (
     Details,
     SessionRows,
     Sizes,
-    parse,
 )
 from chamber.analysis.state_task import OwnColumn, OwnTable, state_plan
 from chamber.errors import DamageWarning, InputError, RecordWarning
@@ -36,7 +35,7 @@ from chamber.record.columns import Columns, Texts
 from chamber.record.encounters import ACTIVITIES, OUTCOMES, Table
 from chamber.record.folder import Recording
 from chamber.units import SECOND, counted
-from chamber.workers import ALONE, Team
+from chamber.workers import Mapper, workers
 
 _TRIAL_TIMES = ("start_s", "end_s", "clock_s", "first_pause_s", "paused_s")
 _ENCOUNTERS = {
@@ -53,6 +52,8 @@ _VISITS = {
     **{"start_s": float, "end_s": float, "censored": bool},
 }
 _PIECE_ROWS = 200_000
+SESSIONS_A_WORKER = 100
+"""Starting a worker takes about as long as reading this many long sessions."""
 _NO_RELEASES = "it has presses but no releases, so its trials have no holds and no time allocation"
 
 
@@ -117,10 +118,9 @@ def _with_own(table: DataFrame, parts: Sequence[DataFrame]) -> DataFrame:
 class Dataset:
     """A column such as `trial_row` holds the index of a row in that other table."""
 
-    def __init__(
-        self, recordings: Sequence[Recording], with_workers: bool = False, team: Team = ALONE
-    ) -> None:
-        """Only a command may use workers or a team, since each would run a user's script again."""
+    def __init__(self, recordings: Sequence[Recording], mapper: Mapper = map) -> None:
+        self.mapper = mapper
+        """A `map` for long work, which other processes may do."""
         self.recordings: list[Recording] = []
         """Those that could be read. There is a warning for each of the others."""
         self.remarks: list[list[Row]] = []
@@ -129,13 +129,11 @@ class Dataset:
         """In these two tables, the columns that each session adds."""
         self._own: dict[str, list[DataFrame]] = {"sessions": [], "trials": []}
         self._parts: dict[str, list[Table | Column]] = {"sessions": [], "trials": []}
-        self._kept: list[Details] = []
+        self._kept: list[tuple[Columns, Details]] = []
         self._before = [Sizes(0, 0, 0)]
         """For each session, the sizes of all those before it."""
         self._with_one_lever: set[int] = set()
-        found = tracked(
-            read_sessions(recordings, with_workers, team), "Reading sessions", len(recordings)
-        )
+        found = tracked(read_sessions(recordings, mapper), "Reading sessions", len(recordings))
         with without_garbage_collection():
             for rows, recording in zip(found, recordings, strict=True):
                 if isinstance(rows, SessionRows):
@@ -164,8 +162,8 @@ class Dataset:
         self._before.append(Sizes(*map(add, before, rows.sizes)))
         if rows.has_one_lever:
             self._with_one_lever.add(row)
-        if rows.details:
-            self._kept.append(rows.details)
+        if rows.kept:
+            self._kept.append(rows.kept)
 
     def _add_own(self, name: str, table: OwnTable, first: int, places: Sequence[int]) -> None:
         self.own_columns[name].append(table.columns)
@@ -190,12 +188,12 @@ class Dataset:
 
     @cached_property
     def encounters(self) -> DataFrame:
-        work = self._work(self._each("encounters"))
+        work = self._work(range(len(self.recordings)))
         return self._labelled_encounters(_encounters(table for table, _ in work))
 
     @cached_property
     def activities(self) -> DataFrame:
-        work = self._work(self._each("activities"))
+        work = self._work(range(len(self.recordings)))
         return _labelled_activities(_activities(table for _, table in work), self.encounters)
 
     @cached_property
@@ -211,19 +209,19 @@ class Dataset:
     @cached_property
     def stays(self) -> DataFrame:
         """Visits to a lever, on the schedule clock, in sessions that had both levers out."""
-        return self._stays(self._each("stays"))
+        return self._stays(range(len(self.recordings)))
 
     @cached_property
     def responding(self) -> list[Responding]:
         """For each session, the times of its responses and rewards."""
-        return [self._details(n).responding for n in self._each("responses")]
+        return [details.responding for details in self._details(range(len(self.recordings)))]
 
     def work_in(self, trials: DataFrame) -> tuple[DataFrame, DataFrame]:
         """Return the encounters and the activities of just the sessions that hold these trials,
         with `trial_row` as their only label, and with categories for text. Unlike the whole tables,
         they need little memory."""
         sessions = np.unique(trials["session_row"]).tolist()
-        work = [*self._work(tracked(sessions, "Listing activities"))]
+        work = [*self._work(sessions)]
         encounters = _encounters(table for table, _ in work)
         activities = _activities(table for _, table in work)
         activities["trial_row"] = encounters["trial_row"].to_numpy()[activities["encounter_row"]]
@@ -233,10 +231,8 @@ class Dataset:
         """Return one session's log."""
         return self._log(session_row).rows()
 
-    def timeline(self, session_row: int) -> Timeline:
-        """A state task's is empty, since its levers may mean anything."""
-        recording = self.recordings[session_row]
-        return read_timeline(recording, [] if state_plan(recording) else self.rows(session_row))
+    def timelines(self, session_rows: Sequence[int]) -> Iterator[Timeline]:
+        return self._from_logs(timeline_of, session_rows)
 
     def pieces(self, name: str) -> Iterator[DataFrame]:
         """Yield a table a few sessions at a time, so that it need not fit in memory."""
@@ -260,29 +256,34 @@ class Dataset:
     def _each(self, name: str) -> Iterable[int]:
         return tracked(range(len(self.recordings)), f"Listing {name}")
 
-    def _work(self, sessions: Iterable[int], first: int = 0) -> Iterator[tuple[Table, Table]]:
+    def _work(self, sessions: Sequence[int], first: int = 0) -> Iterator[tuple[Table, Table]]:
         """Yield the encounters and the activities of each. Encounters count on from `first`."""
-        for n in sessions:
-            _, encounters, acts, _ = self._details(n)
+        for n, (encounters, acts, _) in zip(sessions, self._details(sessions), strict=True):
             yield (
                 encounters | {"trial_row": encounters["trial_row"] + self._before[n].trials},
                 acts | {"encounter_row": acts["encounter_row"] + first},
             )
             first += len(encounters["trial_row"])
 
-    def _details(self, n: int) -> Details:
+    def _details(self, sessions: Sequence[int]) -> Iterator[Details]:
+        """The sessions must be in order."""
+        kept = [self._kept[n][1] for n in sessions if n < len(self._kept)]
+        return chain(kept, self._from_logs(Details.in_log, sessions[len(kept) :]))
+
+    def _from_logs(
+        self, work: Callable[[Recording, Columns], T], sessions: Sequence[int]
+    ) -> Iterator[T]:
+        recordings = [self.recordings[n] for n in sessions]
+        found = self.mapper(partial(apply_to, work), recordings, map(self._log_or_size, sessions))
+        return tracked(found, "Going through the logs", len(sessions))
+
+    def _log_or_size(self, n: int) -> Columns | int:
         if n < len(self._kept):
-            return self._kept[n]
-        return Details.of(log := self._log(n), parse(self.recordings[n], log))
+            return self._kept[n][0]
+        return self._before[n + 1].rows - self._before[n].rows
 
     def _log(self, n: int) -> Columns:
-        """If it is read again, it goes as far as it did at first: its session may still run."""
-        if n < len(self._kept):
-            return self._kept[n].log
-        size = self._before[n + 1].rows - self._before[n].rows
-        if len((log := read_columns(self.recordings[n])).time_us) < size:
-            raise InputError(f"{self.recordings[n].folder}: its log has changed since it was read")
-        return log if len(log.time_us) == size else Columns.of(log.rows(slice(size)))
+        return apply_to(lambda _, log: log, self.recordings[n], self._log_or_size(n))
 
     def _labelled_encounters(self, table: DataFrame) -> DataFrame:
         labels = "subject", "session", "trial"
@@ -314,8 +315,15 @@ class Dataset:
         return _with_labels(table, self.sessions, "session_row", "subject", "session")
 
     def _stays(self, sessions: Iterable[int]) -> DataFrame:
-        found = (n for n in sessions if n not in self._with_one_lever)
-        parts = {n: self.timeline(n).stays for n in found}
+        found = [n for n in sessions if n not in self._with_one_lever]
+        parts = {n: own.stays for n, own in zip(found, self.timelines(found), strict=True)}
         parts = parts or {0: read_timeline(self.recordings[0], []).stays}
         table = pd.concat(parts, names=["session_row"]).reset_index(0).reset_index(drop=True)
         return _with_labels(table, self.sessions, "session_row", "subject", "session", "origin")
+
+
+@contextmanager
+def with_workers(recordings: Sequence[Recording]) -> Iterator[Dataset]:
+    """Only a command may use workers, since each would run a user's script again."""
+    with workers(len(recordings) // SESSIONS_A_WORKER) as mapper:
+        yield Dataset(recordings, mapper)

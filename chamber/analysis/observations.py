@@ -1,13 +1,14 @@
 """The test trials to which a mountain is fitted, from sessions or from a table."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from math import nan
 from pathlib import Path
 
 import pandas as pd
 from pandas import DataFrame
 
-from chamber.analysis.dataset import Dataset
+from chamber.analysis.dataset import Dataset, with_workers
 from chamber.analysis.frames import frame, pack
 from chamber.analysis.labels import STRENGTHS
 from chamber.errors import InputError, suggest
@@ -138,7 +139,8 @@ def observations(files: Sequence[Path], data: Dataset | None) -> DataFrame:
 
 def read_observations(paths: Sequence[Path]) -> DataFrame:
     files, folders = files_and_sessions(paths)
-    data = Dataset(find(folders), with_workers=True) if folders else None
-    if (table := observations(files, data)).empty:
+    with with_workers(find(folders)) if folders else nullcontext() as data:
+        table = observations(files, data)
+    if table.empty:
         raise InputError(f"{', '.join(map(str, paths))}: there are no complete test trials to fit")
     return table

@@ -1,26 +1,26 @@
 """Reading many sessions, in little time and memory."""
 
 import gc
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import partial
-from itertools import chain
+from itertools import accumulate, chain
+from typing import TypeVar, cast
 
 from chamber.analysis.logs import read_columns
 from chamber.analysis.session_rows import SessionRows
 from chamber.errors import InputError
+from chamber.events import EVENTS
 from chamber.record.archive import damage_cause
 from chamber.record.columns import Columns
 from chamber.record.folder import Recording
-from chamber.workers import Team, workers
+from chamber.workers import Mapper
 
-KEPT_ROWS = 2_000_000
-"""Details are kept until the logs come to so many rows. Those of later sessions are read again if
-they are asked for, so that other analyses need little memory."""
+KEPT_BYTES = 80_000_000
+"""Details are kept until the logs come to this, which is about two million rows. Those of later
+sessions are read again if they are asked for, so that other analyses need little memory."""
 BATCH = 20
-BATCHES_A_WORKER = 5
-"""Starting a worker takes about as long as reading this many batches of long sessions."""
 _DAMAGE = InputError, ValueError, KeyError, OverflowError
+T = TypeVar("T")
 
 
 @contextmanager
@@ -36,7 +36,7 @@ def without_garbage_collection() -> Iterator[None]:
 
 
 @without_garbage_collection()
-def _read_batch(recordings: Sequence[Recording], details: bool = False) -> list[SessionRows | str]:
+def _read_batch(recordings: Sequence[Recording], details: bool) -> list[SessionRows | str]:
     """Read all the headers, and then all the logs. The processor's caches make that a seventh
     quicker than taking one session at a time."""
     logs, found = dict[int, Columns](), list[SessionRows | str]()
@@ -57,18 +57,29 @@ def _read_batch(recordings: Sequence[Recording], details: bool = False) -> list[
     return found
 
 
-def read_sessions(
-    recordings: Sequence[Recording], with_workers: bool, team: Team
-) -> Iterator[SessionRows | str]:
+def _bytes_in(batch: Sequence[Recording]) -> int:
+    size = 0
+    for recording in batch:
+        with suppress(OSError):
+            size += (recording.folder / EVENTS).stat().st_size
+    return size
+
+
+def read_sessions(recordings: Sequence[Recording], mapper: Mapper) -> Iterator[SessionRows | str]:
     """Yield the rows of each, or the cause of its damage."""
-    size = min(BATCH, 1 + (len(recordings) - 1) // team.size) or 1
+    size = min(BATCH, -(-len(recordings) // 2)) or 1  # two processes can share even a few
     batches = [recordings[n : n + size] for n in range(0, len(recordings), size)]
-    kept_rows = 0
-    while batches and kept_rows < KEPT_ROWS:
-        some, batches = batches[: team.size], batches[team.size :]
-        jobs = [partial(_read_batch, batch, details=True) for batch in some]
-        yield from (found := [*chain(*team.share(jobs))])
-        kept_rows += sum(each.sizes.rows for each in found if isinstance(each, SessionRows))
-    with workers(with_workers * len(batches) // BATCHES_A_WORKER) as shared:
-        for found in shared(_read_batch, batches):
-            yield from found
+    details = [before < KEPT_BYTES for before in accumulate(map(_bytes_in, batches), initial=0)]
+    return chain.from_iterable(mapper(_read_batch, batches, details))
+
+
+def apply_to(
+    work: Callable[[Recording, Columns], T], recording: Recording, log: Columns | int
+) -> T:
+    """Do some work on a log. If it was not kept, `log` is its number of rows. Just so many are read
+    again, since its session may still run."""
+    if isinstance(size := log, int):
+        if len((log := read_columns(recording)).time_us) < size:
+            raise InputError(f"{recording.folder}: its log has changed since it was read")
+        log = log if len(log.time_us) == size else Columns.of(log.rows(slice(size)))
+    return work(recording, cast(Columns, log))

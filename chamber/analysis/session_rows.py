@@ -155,14 +155,17 @@ def _trials(recording: Recording, parsed: Parsed) -> Table:
 class Details(NamedTuple):
     """The parts that grow with the log. Their rows are counted from the session's first."""
 
-    log: Columns
     encounters: Table
     activities: Table
     responding: Responding
 
     @classmethod
-    def of(cls, log: Columns, parsed: Parsed) -> "Details":
-        return cls(log, parsed.encounters, parsed.activities, Responding.of(parsed))
+    def of(cls, parsed: Parsed) -> "Details":
+        return cls(parsed.encounters, parsed.activities, Responding.of(parsed))
+
+    @classmethod
+    def in_log(cls, recording: Recording, log: Columns) -> "Details":
+        return cls.of(parse(recording, log))
 
 
 class Sizes(NamedTuple):
@@ -174,7 +177,7 @@ class Sizes(NamedTuple):
 class SessionRows:
     def __init__(self, recording: Recording, log: Columns, with_details: bool) -> None:
         parsed = parse(recording, log)
-        self.details = Details.of(log, parsed) if with_details else None
+        self.kept = (log, Details.of(parsed)) if with_details else None
         self.sizes = Sizes(
             len(log.time_us), len(parsed.trials), len(parsed.encounters["trial_row"])
         )

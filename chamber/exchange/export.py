@@ -5,7 +5,9 @@ from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
-from chamber.analysis.dataset import Dataset
+from pandas import DataFrame
+
+from chamber.analysis.dataset import Dataset, with_workers
 from chamber.analysis.frames import write_csv
 from chamber.errors import InputError
 from chamber.exchange.animals import Animal, animals
@@ -45,9 +47,14 @@ def export_csv(
     """An excluded session is only among the amendments, which say why it is missing."""
     if not (usable := [recording for recording in recordings if not recording.excluded]):
         raise InputError(f"{recordings[0].folder}: no session here can be used")
-    data = Dataset(usable, with_workers=True)
     amended, paths = amendments_of(recordings, damaged), [out / f"{name}.csv" for name in TABLES]
-    _make_room(paths, force)
+    with with_workers(usable) as data:
+        _make_room(paths, force)
+        _write_tables(data, amended, paths)
+    return paths
+
+
+def _write_tables(data: Dataset, amended: DataFrame, paths: list[Path]) -> None:
     with replacing_all(paths) as partials:
         for name, path, unfinished in zip(TABLES, paths, partials, strict=True):
             pieces = [amended] if name == "amendments" else data.pieces(name)
@@ -59,7 +66,6 @@ def export_csv(
             ):
                 for n, piece in enumerate(pieces):
                     write_csv(piece, file, heading=not n)
-    return paths
 
 
 def _nwb_file(credits: Credits, recording: Recording, animal: Animal, path: Path) -> None:

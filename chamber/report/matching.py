@@ -162,7 +162,7 @@ def _blocks(found: Matching, members: list[Member]) -> Iterator[Block]:
 
 
 def matching(context: Context) -> Iterator[ReportSection]:
-    groups = two_lever_groups(context.data)
+    groups = two_lever_groups(context.data).items()
     results = [(found, own) for labels, own in groups if (found := matching_of(labels, own))]
     keep_for_cohort(context, "Matching", [found for found, _ in results], matching_measures)
     for found, members in results:

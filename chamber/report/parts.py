@@ -108,7 +108,7 @@ class Context:
         full: bool = True,
         team: Team = ALONE,
     ) -> "Context":
-        data = Dataset(recordings, team=team)
+        data = Dataset(recordings, team.together)
         data.trials["phase"] = Series(phase_labels(data), dtype="str")
         return cls(data, options, full, team)
 

@@ -155,4 +155,4 @@ def _sections(context: Context, begun: list[PortraitData]) -> Iterator[ReportSec
 
 def states(context: Context) -> Iterator[ReportSection]:
     """A section for each fit that found a mountain. A helper can begin to fit them at once."""
-    return _sections(context, [*gather(context.data, context.session_fits, context.team.map)])
+    return _sections(context, [*gather(context.data, context.session_fits, context.team.ahead)])

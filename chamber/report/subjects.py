@@ -32,6 +32,7 @@ SECTIONS = {
 }
 """Each is `module:function` in this folder, and whether only a full report has it. It takes one
 subject's `Context`, and yields `ReportSection`s."""
+_FITTING = "chamber.analysis.states.activity", "scipy.optimize"
 _FINER = ("pauses", "states")
 
 
@@ -80,6 +81,7 @@ def subject_part(
         except InputError:  # each session has had its warning
             context = None
         if context:
+            team.prepare(*_FITTING * full)
             part.sessions, part.observations = context.data.sessions, context.observations
             part.sections = render(_sections(context, progress), form)
             part.values, part.thresholds = context.values, context.thresholds

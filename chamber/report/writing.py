@@ -1,30 +1,24 @@
 """Write a report. The slow imports wait until any helping processes have started on theirs."""
 
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
 from pathlib import Path
 
 from chamber.analysis.mountain.options import Options
 from chamber.report import files
 from chamber.report.sources import Sources, is_full
-from chamber.workers import Team, team
+from chamber.workers import team
 
 SESSIONS_A_WORKER = 110
 """A process repays its start with so much work. Drawing a subject counts as 20 sessions, or 100 in
 full."""
-_READING_AND_FITTING = (
-    "chamber.analysis.reading",
-    "chamber.analysis.states.activity",
-    "scipy.optimize",
-)
 
 
-def _team(sources: Sources, full: bool | None) -> AbstractContextManager[Team]:
+def _processes(sources: Sources, full: bool | None) -> int:
+    """With a single subject, one helper reads half of its logs and fits its hidden states."""
     subjects = len(sources.recordings)
     work = len(sources.stored) + subjects * (100 if is_full(full, subjects) else 20)
-    if subjects == 1:  # one helper reads half of its logs, and fits its hidden states
-        return team(1 + (work >= SESSIONS_A_WORKER), _READING_AND_FITTING)
-    return team(min(subjects, work // SESSIONS_A_WORKER), ["chamber.report.subjects"])
+    helpers = work // SESSIONS_A_WORKER
+    return min(2, 1 + helpers) if subjects == 1 else min(subjects, helpers)
 
 
 def write_report(
@@ -37,7 +31,10 @@ def write_report(
 ) -> list[Path]:
     """Return the figures that it saved, as `form`, beside the page."""
     files.check(out)
-    with _team(sources := Sources.at(paths), full) as own:
+    sources = Sources.at(paths)
+    with team(_processes(sources, full)) as own:
+        is_alone = len(sources.recordings) == 1
+        own.prepare("chamber.analysis.reading" if is_alone else "chamber.report.subjects")
         from chamber.report.contents import make_page
 
         page = make_page(sources, form, options, full, own, progress)

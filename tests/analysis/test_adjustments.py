@@ -80,7 +80,7 @@ def test_returns_by_hand(tmp_path):
     rows = ["1 lever_down left", "2 reward left", "4 lever_up left", "6 lever_down right"]
     rows += ["7 reward right", "8 lever_up right", "10 lever_down left", "11.5 reward left"]
     imported(tmp_path, [*rows, "12 lever_up left"])
-    timeline = chamber.load(tmp_path).timeline(0)
+    (timeline,) = chamber.load(tmp_path).timelines([0])
     series = EventSeries.of_returns(timeline, "left", timeline.spans[0])
     assert (series.times.tolist(), series.duration) == ([1, 4.5], 5)
     (whole,) = analysed(tmp_path).sessions

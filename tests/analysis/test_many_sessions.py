@@ -55,7 +55,7 @@ def test_csv_is_what_pandas_writes(rows):
 def test_tables_are_the_same_in_pieces_and_with_nothing_kept(tmp_path, monkeypatch):
     golden = [ROOT / "tests" / "golden"]
     whole = export_csv(find(golden), tmp_path / "whole", False)
-    monkeypatch.setattr(reading, "KEPT_ROWS", 0)
+    monkeypatch.setattr(reading, "KEPT_BYTES", 0)
     monkeypatch.setattr(dataset, "_PIECE_ROWS", 1)
     data = chamber.load(*golden)
     assert len([*data.pieces("activities")]) == len(data.sessions) > 1
@@ -66,15 +66,16 @@ def test_tables_are_the_same_in_pieces_and_with_nothing_kept(tmp_path, monkeypat
 def test_workers_give_the_same_tables_and_warnings(tmp_path, monkeypatch):
     recordings = find([shutil.copytree(ROOT / "tests" / "golden", tmp_path / "data")])
     write(recordings[3].folder / "events.tsv", "time_ms\tevent\tchannel\tdetail\nx\t\t\t\n")
-    found = []
-    for kept_rows in (reading.KEPT_ROWS, 1):
-        for name, value in {"KEPT_ROWS": kept_rows, "BATCH": 1, "BATCHES_A_WORKER": 1}.items():
-            monkeypatch.setattr(reading, name, value)
-        with pytest.warns(DamageWarning, match="events.tsv:2: time_ms: 'x' is not a number"):
-            found.append(dataset.Dataset(recordings, with_workers=True))
-    assert len(found[1].sessions) == len(recordings) - 1 == 4
-    for name in "sessions", "trials", "activities", "events":
-        pd.testing.assert_frame_equal(*(getattr(data, name) for data in found))
+    with pytest.warns(DamageWarning, match=(cause := "events.tsv:2: time_ms: 'x' is not a number")):
+        alone = dataset.Dataset(recordings)
+    monkeypatch.setattr("os.cpu_count", lambda: 2)
+    monkeypatch.setattr(dataset, "SESSIONS_A_WORKER", 1)
+    monkeypatch.setattr(reading, "KEPT_BYTES", 1)
+    monkeypatch.setattr(reading, "BATCH", 1)
+    with pytest.warns(DamageWarning, match=cause), dataset.with_workers(recordings) as shared:
+        assert shared.mapper is not map and len(shared.sessions) == len(recordings) - 1 == 4
+        for name in "sessions", "trials", "activities", "stays", "events":
+            pd.testing.assert_frame_equal(getattr(alone, name), getattr(shared, name))
 
 
 def test_the_work_in_some_trials_is_that_part_of_the_whole_tables():
@@ -96,7 +97,7 @@ def test_a_log_of_nothing_but_numbers_is_still_text(tmp_path):
 
 
 def test_a_log_that_is_read_again_ends_where_it_did(tmp_path, monkeypatch):
-    monkeypatch.setattr(reading, "KEPT_ROWS", 0)
+    monkeypatch.setattr(reading, "KEPT_BYTES", 0)
     log = simulate(tmp_path, "screening", paw((1, 2), (3, 4)), for_s=5).folder / "events.tsv"
     lines = log.read_text().splitlines(keepends=True)
     write(log, "".join(lines[:-3]))

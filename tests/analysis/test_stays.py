@@ -55,7 +55,7 @@ def test_stays_leave_out_trains_and_a_fault_and_are_censored_where_the_levers_go
         ("left", 9, 2, 3, 0, 0, False),
         ("right", 14, 1, None, 1, 0, True),
     ]
-    assert chamber.load(folder).timeline(0).spans == [(0, 12, (5, 9)), (12, 15, (20, 9))]
+    assert next(chamber.load(folder).timelines([0])).spans == [(0, 12, (5, 9)), (12, 15, (20, 9))]
 
 
 def test_an_import_may_log_rewards_late_or_early_and_rows_that_we_do_not_know(tmp_path):
@@ -86,7 +86,7 @@ def test_the_clock_is_the_tasks_own_through_a_pause(tmp_path_factory, seed, paus
         "duration: 40 s\nvi: {left: 2 s, right: 3 s}\n",
     )
     ran = attend(data, str(protocol), Paw(random_moves(seed, 80)), None, *deeds, seed=seed)
-    timeline = chamber.load(ran.recording.folder).timeline(0)
+    (timeline,) = chamber.load(ran.recording.folder).timelines([0])
     assert timeline.clock_s == pytest.approx(40, abs=1e-5)
     assert timeline.stays["rewards"].sum() == len(ran.all("reward"))
     assert (timeline.stays["start_s"] >= timeline.stays["end_s"].shift(fill_value=0)).all()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from math import inf
 from pathlib import Path
 from statistics import median_high
@@ -18,6 +19,7 @@ from chamber.analysis.concurrent.transitions import Lags, Transition, summarise
 from chamber.analysis.dataset import Dataset
 from chamber.events import LEVERS
 from chamber.models.changes import CRITERION, find_changes
+from chamber.progress import tracked
 
 STABLE_EVENTS = 40_000
 """How many are simulated to find the rate of false changes."""
@@ -143,21 +145,38 @@ def _gathered(
     return Changes(criterion, sorted(points), series, subjects, false_changes(criterion, length))
 
 
+def _of_group(
+    criterion: float, labels: SessionGroup, members: list[Member]
+) -> tuple[list[int], list[SeriesChanges], GroupLags]:
+    """Its change points count the rewards from its own first."""
+    points, searched, counted = list[int](), [], 0
+    for member in members:
+        levers = member.timeline.reward_levers
+        for lever, kind, series in _series_of(member):
+            searched.append(_search(labels, (member.session, lever, kind), series, criterion))
+            if kind == "rewards":
+                before = np.flatnonzero(levers == lever) + counted
+                points += [int(before[event - 1]) + 1 for event in searched[-1].change_points]
+        counted += len(levers)
+    found = transitions(members)
+    lags, back = summarise(found), reversions(members)
+    return (
+        points,
+        searched,
+        GroupLags(**vars(labels), transitions=found, lags=lags, reversions=back),
+    )
+
+
 def analyse_changes(data: Dataset, criterion: float = CRITERION) -> Changes:
-    points: list[int] = []
-    searched, subjects, counted = [], [], 0
-    for labels, members in session_groups(data, range(len(data.recordings))):
-        for member in members:
-            levers = member.timeline.reward_levers
-            for lever, kind, series in _series_of(member):
-                searched.append(_search(labels, (member.session, lever, kind), series, criterion))
-                if kind == "rewards":
-                    before = np.flatnonzero(levers == lever) + counted
-                    points += [int(before[event - 1]) + 1 for event in searched[-1].change_points]
-            counted += len(levers)
-        found = transitions(members)
-        lags, back = summarise(found), reversions(members)
-        subjects.append(GroupLags(**vars(labels), transitions=found, lags=lags, reversions=back))
+    groups = session_groups(data, range(len(data.recordings)))
+    found = data.mapper(partial(_of_group, criterion), groups, groups.values())
+    points, searched, subjects, counted = list[int](), list[SeriesChanges](), [], 0
+    for members in tracked(groups.values(), "Groups of sessions"):
+        own_points, own_series, lags = next(found)
+        points += (counted + point for point in own_points)
+        searched += own_series
+        subjects.append(lags)
+        counted += sum(len(member.timeline.reward_levers) for member in members)
     return _gathered(criterion, points, searched, subjects)
 
 

@@ -1,6 +1,6 @@
 """The sessions that may be pooled: those of one subject, origin, drug and strength."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -38,19 +38,16 @@ class Member(NamedTuple):
     timeline: Timeline
 
 
-def session_groups(
-    data: Dataset, rows: Iterable[int]
-) -> Iterator[tuple[SessionGroup, list[Member]]]:
+def session_groups(data: Dataset, rows: Sequence[int]) -> dict[SessionGroup, list[Member]]:
     """Group the sessions at these rows. Protocols and phases are pooled, as fits compare
     schedules."""
     sessions, found = records(data.sessions), dict[SessionGroup, list[Member]]()
-    for row in rows:
-        own, timeline = sessions[row], data.timeline(row)
-        own_key = data.recordings[row].header.stimulus.key
+    for row, timeline in zip(rows, data.timelines(rows), strict=True):
+        own, own_key = sessions[row], data.recordings[row].header.stimulus.key
         strengths = (tuple(sorted(timeline.strengths)) * (key == own_key) for key in STRENGTHS)
         group = SessionGroup(own["subject"], own["origin"], own["drug"], *strengths)
         found.setdefault(group, []).append(Member(own["session"], row, timeline))
-    yield from found.items()
+    return found
 
 
 def transitions(members: list[Member]) -> list[Transition]:

@@ -18,6 +18,7 @@ from chamber.analysis.concurrent.transitions import Lags, Transition, summarise
 from chamber.analysis.dataset import Dataset
 from chamber.analysis.frames import arrays
 from chamber.events import LEVERS
+from chamber.progress import tracked
 from chamber.protocol.trials.plan import TrialPlan
 
 FEWEST = 5
@@ -256,13 +257,15 @@ def matching_of(labels: SessionGroup, members: list[Member]) -> Matching | None:
     return found
 
 
-def two_lever_groups(data: Dataset) -> Iterator[tuple[SessionGroup, list[Member]]]:
+def two_lever_groups(data: Dataset) -> dict[SessionGroup, list[Member]]:
     """Group the sessions that may have had two levers out. A plan of trials never does."""
     plans = ([part.plan for part in recording.header.parts] for recording in data.recordings)
     single = (own and all(isinstance(plan, TrialPlan) for plan in own) for own in plans)
-    return session_groups(data, (row for row, skipped in enumerate(single) if not skipped))
+    return session_groups(data, [row for row, skipped in enumerate(single) if not skipped])
 
 
 def analyse_matching(data: Dataset) -> list[Matching]:
     """Return a result for each group of sessions that has stays."""
-    return [found for group in two_lever_groups(data) if (found := matching_of(*group))]
+    groups = two_lever_groups(data)
+    found = data.mapper(matching_of, groups, groups.values())
+    return [*filter(None, tracked(found, "Groups of sessions", len(groups)))]

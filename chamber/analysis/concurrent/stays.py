@@ -18,8 +18,10 @@ from pandas import DataFrame
 from chamber.analysis.arrays import Column, Floats
 from chamber.analysis.frames import arrays, pack
 from chamber.analysis.labels import STRENGTHS
+from chamber.analysis.state_task import state_plan
 from chamber.errors import InputError
 from chamber.events import EVENTS, LEVERS, Row, quantity
+from chamber.record.columns import Columns
 from chamber.record.folder import Recording
 from chamber.record.trials import is_free
 from chamber.units import SECOND
@@ -242,3 +244,8 @@ def read_timeline(recording: Recording, rows: Sequence[Row]) -> Timeline:
         parser.strengths or ([settings.strength] if settings and settings.strength else [])
     )
     return Timeline(clock_s, reward_s, rewards["lever"], stays, spans, releases, strengths)
+
+
+def timeline_of(recording: Recording, log: Columns) -> Timeline:
+    """A state task's is empty, since its levers may mean anything."""
+    return read_timeline(recording, [] if state_plan(recording) else log.rows())

@@ -111,7 +111,7 @@ def _first_pauses(everything: DataFrame, tests: DataFrame) -> Iterator[tuple[str
             yield kind, arrays(own, *names)
 
 
-def gather(data: Dataset, fits: Iterable[Fit], mapper: Mapper = map) -> Iterator[PortraitData]:
+def gather(data: Dataset, fits: Iterable[Fit], mapper: Mapper) -> Iterator[PortraitData]:
     """Yield the data for each fit that found a mountain. Its trials must be from `data`."""
     for fit in fits:
         if fit.conditions[0].mountain:
@@ -187,7 +187,7 @@ def fit_states(
 ) -> list[Portrait]:
     """A portrait for each fit of the mountain to the complete test trials."""
     fits = fit_by_protocol(tested(data.trials), (), pool, RESAMPLES, subjective)
-    evidence = gather(data, fits)
+    evidence = gather(data, fits, data.mapper)
     return [
         portray(next(evidence)) if fit.conditions[0].mountain else _without_mountain(fit)
         for fit in fits

@@ -10,7 +10,7 @@ from chamber.cli import options as opt
 from chamber.cli.analyze import changes, mountain, sessions, states, thresholds, trials
 from chamber.cli.analyze.output import (
     ReferenceDrug,
-    load,
+    loaded,
     print_cohorts,
     print_json,
     print_prose,
@@ -32,8 +32,8 @@ def register(name: str, where: str, summary: str) -> None:
         from chamber.analysis.cohort import cohorts
 
         analysis = resolve_name(where)
-        with doing("Analysing"):
-            results = analysis.run(load(paths))
+        with doing("Analysing"), loaded(paths) as data:
+            results = analysis.run(data)
         require(results, paths, analysis.if_empty)
         across = cohorts(results, analysis.measures, reference) if analysis.measures else []
         if as_json:

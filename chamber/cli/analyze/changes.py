@@ -8,7 +8,7 @@ import typer
 from chamber.cli import options as opt
 from chamber.cli.analyze.output import (
     ReferenceDrug,
-    load,
+    loaded,
     print_cohorts,
     print_json,
     print_prose,
@@ -51,10 +51,11 @@ def changes(
         with doing("Analysing"):
             found = analyse_interval_files(files, criterion)
     else:
-        data = load(folders)
-        if files:
-            raise InputError(f"{files[0]}: give either files of intervals or sessions, not both")
-        with doing("Analysing"):
+        with doing("Analysing"), loaded(folders) as data:
+            if files:
+                raise InputError(
+                    f"{files[0]}: give either files of intervals or sessions, not both"
+                )
             found = analyse_changes(data, criterion)
     require(found.series, paths, "there are no rewards or stays here (it skips state tasks)")
     across = cohorts(found.subjects, change_measures, reference)

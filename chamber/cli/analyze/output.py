@@ -5,6 +5,7 @@ import json
 import math
 import sys
 from collections.abc import Iterable, Mapping, Sequence, Sized
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -30,11 +31,11 @@ FIGURES = ".4g"
 """The format of a task's own values. A larger number keeps all its digits."""
 
 
-def load(paths: Sequence[Path], with_excluded: bool = False) -> "Dataset":
-    from chamber.analysis.dataset import Dataset
+def loaded(paths: Sequence[Path], with_excluded: bool = False) -> "AbstractContextManager[Dataset]":
+    from chamber.analysis.dataset import with_workers
     from chamber.record.archive import find
 
-    return Dataset(find(paths, with_excluded), with_workers=True)
+    return with_workers(find(paths, with_excluded))
 
 
 def _plain(value: Any) -> Any:

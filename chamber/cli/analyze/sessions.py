@@ -1,7 +1,7 @@
 """`chamber analyze sessions`."""
 
 from chamber.cli import options as opt
-from chamber.cli.analyze.output import FIGURES, Csv, load, print_json, print_table
+from chamber.cli.analyze.output import FIGURES, Csv, loaded, print_json, print_table
 from chamber.cli.console import say
 
 _SHOWN = {"session": "", "duration_s": ".1f", "presses": "", "rewards": ""}
@@ -16,8 +16,8 @@ def sessions(paths: opt.Paths, as_json: opt.Json = False, as_csv: Csv = False) -
     from chamber.analysis.frames import groups, records
     from chamber.analysis.labels import described
 
-    data = load(paths, with_excluded=True)
-    table, own = data.sessions, data.own_columns["sessions"]
+    with loaded(paths, with_excluded=True) as data:
+        table, own = data.sessions, data.own_columns["sessions"]
     if as_json:
         found = records(table)
         others = {name for columns in own for name in columns} - {"breakpoint"}

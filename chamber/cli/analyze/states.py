@@ -9,7 +9,7 @@ from chamber.cli import options as opt
 from chamber.cli.analyze.mountain import Pool, columns
 from chamber.cli.analyze.output import (
     ReferenceDrug,
-    load,
+    loaded,
     print_cohorts,
     print_json,
     print_prose,
@@ -61,8 +61,8 @@ def states(
 
     if rat_file:
         check_name(rat_file)
-    with doing("Analysing"):
-        portraits = fit_states(load(paths), columns(pool), subjective)
+    with doing("Analysing"), loaded(paths) as data:
+        portraits = fit_states(data, columns(pool), subjective)
     require(portraits, paths, "there are no complete test trials to fit")
     across = cohorts(portraits, state_measures, reference)
     if as_json:

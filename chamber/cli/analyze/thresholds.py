@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from chamber.cli import options as opt
-from chamber.cli.analyze.output import FIGURES, Csv, load, print_prose, print_table, require
+from chamber.cli.analyze.output import FIGURES, Csv, loaded, print_prose, print_table, require
 from chamber.progress import doing
 
 
@@ -42,8 +42,8 @@ def thresholds(
     from chamber.analysis.thresholds import text
     from chamber.analysis.thresholds.table import thresholds
 
-    with doing("Analysing"):
-        found = thresholds(load(paths))
+    with doing("Analysing"), loaded(paths) as data:
+        found = thresholds(data)
     require(found.series, paths, "there is no rate-frequency series or current threshold here")
     studies = drugs.studies([found], reference)
     if table in (None, Table.series) and not (as_json or as_csv):

@@ -1,7 +1,7 @@
 """`chamber analyze trials`."""
 
 from chamber.cli import options as opt
-from chamber.cli.analyze.output import FIGURES, Csv, load, print_table
+from chamber.cli.analyze.output import FIGURES, Csv, loaded, print_table
 from chamber.cli.console import say
 
 _SHOWN = {
@@ -30,11 +30,12 @@ def trials(paths: opt.Paths, as_json: opt.Json = False, as_csv: Csv = False) -> 
     from chamber.analysis.prose import figure
     from chamber.analysis.state_task import state_plan
 
-    data = load(paths)
+    with loaded(paths) as data:
+        table = data.trials
     if as_json or as_csv:
-        print_table(data.trials, as_json, as_csv, {})
+        print_table(table, as_json, as_csv, {})
         return
-    table = data.trials.copy()
+    table = table.copy()
     pauses = zip(table["first_pause_s"], table["first_pause_censored"], strict=True)
     table["first_pause_s"] = [figure(s, ".2f") + ("+" if cut else " ") for s, cut in pauses]
     table["later"] = table["time_allocation_later"]
