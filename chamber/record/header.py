@@ -40,8 +40,11 @@ _ONLY_IF_USED = {
 @lru_cache(maxsize=64)
 def _plan(packed: bytes) -> Plan:
     """Most of a header is its plan, and a study's sessions share theirs."""
-    any_plan: Any = reduce(or_, (plan for _, plan in KINDS.values()))
-    plan: Plan = _adapter(any_plan).validate_python(marshal.loads(packed))
+    stored = marshal.loads(packed)
+    # A validator is slow to build, so a plan that names its kind gets only that one's.
+    named = KINDS.get(str(stored.get("task"))) if isinstance(stored, dict) else None
+    kind: Any = named[1] if named else reduce(or_, (plan for _, plan in KINDS.values()))
+    plan: Plan = _adapter(kind).validate_python(stored)
     return plan
 
 

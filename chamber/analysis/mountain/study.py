@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from pandas import DataFrame
 
-from chamber.analysis.frames import groups
+from chamber.analysis.arrays import averages
+from chamber.analysis.frames import arrays, groups
 from chamber.analysis.labels import STRENGTHS
 from chamber.analysis.mountain.fit import Fit, fit_by_protocol, fit_mountains
 from chamber.analysis.mountain.groups import Group, Risk, compare_groups, weigh_risks
@@ -38,23 +39,18 @@ class MountainStudy:
     """A strong drug can look like a loose lead, so the result is also given with every session."""
 
 
-def _reason(session: DataFrame) -> str | None:
-    if session["included"].any():
-        return None
-    if session["fault"].any():
-        return "an apparatus fault"
-    idle = (session["time_allocation"] < IDLE_ALLOCATION).mean() >= IDLE_SHARE
-    return "almost no responding" if idle and len(session) >= IDLE_TRIALS else None
-
-
 def screen(trials: DataFrame) -> tuple[DataFrame, list[LeftOut]]:
     """Return the trials that count, and the sessions that do not."""
-    left_out, dropped = [], list[int]()
-    for labels, own in groups(trials, "subject", "origin", "phase", "session", "drug"):
-        if labels["session"] and (reason := _reason(own)):
-            left_out.append(LeftOut(**labels, reason=reason))
-            dropped += own.index.tolist()
-    return trials.drop(dropped), sorted(left_out, key=lambda session: session.drug or "")
+    names = ["subject", "origin", "phase", "session", "drug"]
+    session = trials.groupby(names, sort=False, dropna=False).ngroup().to_numpy()
+    allocation, *marks = arrays(trials, "time_allocation", "included", "fault")
+    size, idle, included, fault = averages(session, allocation < IDLE_ALLOCATION, *marks)
+    doubtful = (included == 0) & ((fault > 0) | ((idle >= IDLE_SHARE) & (size >= IDLE_TRIALS)))
+    dropped, left_out = doubtful[session] & (trials["session"] != ""), []
+    for labels, own in groups(trials[dropped], *names):
+        reason = "an apparatus fault" if own["fault"].any() else "almost no responding"
+        left_out.append(LeftOut(**labels, reason=reason))
+    return trials[~dropped], sorted(left_out, key=lambda session: session.drug or "")
 
 
 def _say_what_keeps_apart(fits: Sequence[Fit]) -> None:

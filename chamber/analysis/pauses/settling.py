@@ -8,7 +8,7 @@ from math import log
 from typing import Literal
 
 import numpy as np
-from scipy.special import digamma, gammaln, logsumexp, zeta
+from scipy.special import digamma, gammaln, zeta
 
 from chamber.analysis.arrays import Column, Floats
 
@@ -73,7 +73,7 @@ def _best(given: Sums) -> Floats:
 
 
 def _log10_odds(step: Floats, gradual: Floats) -> float:
-    return float(logsumexp(step) - logsumexp(gradual)) / log(10)
+    return float(np.logaddexp.reduce(step) - np.logaddexp.reduce(gradual)) / log(10)
 
 
 def as_published(cell: Sums) -> tuple[float, int] | None:
@@ -102,11 +102,13 @@ def _evidence(later: Sums, left: Floats, starts: Floats) -> float:
     for _ in range(12):
         ratio = total * np.exp(-begun - moved * final)
         move = (ratio - count) @ moved / (ratio @ moved**2 + 1e-12)
-        final = final + np.clip(move, -1, 1)[..., None]
+        final = final + move.clip(-1, 1)[..., None]
+        if abs(move).max() < 1e-6:  # the next would be about the square of this
+            break
     log_mean, n = begun + moved * final, count.sum()
     spread = (total * np.exp(-log_mean) + count * log_mean - logs).sum(axis=(1, 2)) / n - 1
     k = _shape(spread)
-    return float(logsumexp(n * (k * np.log(k) - gammaln(k) - k * (1 + spread))))
+    return float(np.logaddexp.reduce(n * (k * np.log(k) - gammaln(k) - k * (1 + spread))))
 
 
 def _log10_change(first: Sums, rest: Sums) -> float:
