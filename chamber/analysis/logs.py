@@ -26,10 +26,11 @@ def _as_written(content: bytes) -> Columns | None:
         byte in content for byte in f"\r\0{_APART}".encode()
     ):
         return None
-    marked = np.frombuffer(content, np.uint8, content.rfind(b"\n") + 1).copy()
+    (file := BytesIO(content)).truncate(content.rfind(b"\n") + 1)
+    marked = np.frombuffer(file.getbuffer(), np.uint8)
     marked[np.flatnonzero(marked == _TAB)[:: len(COLUMNS) - 1]] = ord(_APART)
     table = pd.read_csv(
-        BytesIO(marked.data),
+        file,
         sep=_APART,
         header=None,
         skiprows=1,
