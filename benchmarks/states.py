@@ -30,12 +30,14 @@ def _session(name: str, data: Path) -> tuple[float, float, int]:
 
 
 def _speeds(folder: Path) -> Iterator[tuple[str, ...]]:
-    for name in shipped():
-        if "task: states" in (SHIPPED / f"{name}.yaml").read_text(encoding="utf-8"):
-            spent_s, length_s, rows = min(_session(name, folder / f"{name}{n}") for n in range(5))
-            speed = length_s / spent_s
-            goal = f"{GOAL:,}: {'met' if speed >= GOAL else 'missed'}"
-            yield name, f"{length_s / 60:.0f}", f"{rows:,}", f"{speed:,.0f}", goal
+    names = [n for n in shipped() if "task: states" in (SHIPPED / f"{n}.yaml").read_text("utf-8")]
+    # They take turns, so that a busy second of the computer does not spoil all the runs of one.
+    rounds = [[_session(name, folder / f"{name}{n}") for name in names] for n in range(5)]
+    for name, runs in zip(names, zip(*rounds, strict=True), strict=True):
+        spent_s, length_s, rows = min(runs)
+        speed = length_s / spent_s
+        goal = f"{GOAL:,}: {'met' if speed >= GOAL else 'missed'}"
+        yield name, f"{length_s / 60:.0f}", f"{rows:,}", f"{speed:,.0f}", goal
 
 
 def _room(folder: Path) -> str:

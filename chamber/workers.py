@@ -1,7 +1,6 @@
 """Further processes, for commands with many independent jobs."""
 
 import atexit
-import gc
 import os
 import signal
 import sys
@@ -10,40 +9,15 @@ from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, Th
 from contextlib import contextmanager
 from functools import partial
 from importlib import import_module
-from importlib.machinery import ModuleSpec, PathFinder
-from importlib.util import LazyLoader
 from multiprocessing import get_context
 from typing import Any, NamedTuple, TypeVar
 
 from chamber.errors import Fault
+from chamber.tuning import tune_for_batch
 
 MOST = 8
 T = TypeVar("T")
 Mapper = Callable[..., Iterator[Any]]
-
-
-class _LazyFinder:
-    """Libraries import these modules, and use them for nothing that we do. So they are loaded only
-    when they are first used."""
-
-    NAMES = "numpy.f2py", "numpy.testing"
-
-    def find_spec(self, name: str, path: Sequence[str] | None, *_: object) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path) if name in self.NAMES else None
-        if spec and spec.loader:
-            spec.loader = LazyLoader(spec.loader)
-        return spec
-
-
-def tune_for_batch() -> None:
-    """Set this process up for long work with no deadlines. Call it before the large imports."""
-    # By default, the libraries' objects are searched for garbage over and over, and again at exit.
-    gc.set_threshold(500_000, 2)
-    atexit.register(gc.freeze)
-    # Once it has freed a block of this size, glibc reuses the memory of smaller ones. Until then it
-    # asks the system for each large array anew: see M_MMAP_THRESHOLD in mallopt(3).
-    bytes(30 * 2**20)
-    sys.meta_path.insert(0, _LazyFinder())
 
 
 def _start() -> None:

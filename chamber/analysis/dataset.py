@@ -17,7 +17,13 @@ from chamber.analysis.arrays import Column
 from chamber.analysis.concurrent.stays import Timeline, read_timeline, timeline_of
 from chamber.analysis.everyday import Responding
 from chamber.analysis.frames import Kinds, frame, pack
-from chamber.analysis.reading import T, apply_to, read_sessions, without_garbage_collection
+from chamber.analysis.reading import (
+    T,
+    apply_to,
+    read_sessions,
+    without_garbage_collection,
+    workers_for,
+)
 from chamber.analysis.session_rows import (
     LABELS,
     SESSIONS,
@@ -52,8 +58,6 @@ _VISITS = {
     **{"start_s": float, "end_s": float, "censored": bool},
 }
 _PIECE_ROWS = 200_000
-SESSIONS_A_WORKER = 100
-"""Starting a worker takes about as long as reading this many long sessions."""
 _NO_RELEASES = "it has presses but no releases, so its trials have no holds and no time allocation"
 
 
@@ -325,5 +329,5 @@ class Dataset:
 @contextmanager
 def with_workers(recordings: Sequence[Recording]) -> Iterator[Dataset]:
     """Only a command may use workers, since each would run a user's script again."""
-    with workers(len(recordings) // SESSIONS_A_WORKER) as mapper:
+    with workers(workers_for(recordings)) as mapper:
         yield Dataset(recordings, mapper)

@@ -19,6 +19,8 @@ KEPT_BYTES = 80_000_000
 """Details are kept until the logs come to this, which is about two million rows. Those of later
 sessions are read again if they are asked for, so that other analyses need little memory."""
 BATCH = 20
+BYTES_A_WORKER, _BYTES_A_SESSION = 100_000_000, 250_000
+"""Starting a worker takes about as long as reading so much. Even an empty log counts for some."""
 _DAMAGE = InputError, ValueError, KeyError, OverflowError
 T = TypeVar("T")
 
@@ -57,12 +59,16 @@ def _read_batch(recordings: Sequence[Recording], details: bool) -> list[SessionR
     return found
 
 
-def _bytes_in(batch: Sequence[Recording]) -> int:
+def _bytes_in(recordings: Sequence[Recording]) -> int:
     size = 0
-    for recording in batch:
+    for recording in recordings:
         with suppress(OSError):
             size += (recording.folder / EVENTS).stat().st_size
     return size
+
+
+def workers_for(recordings: Sequence[Recording]) -> int:
+    return (_bytes_in(recordings) + _BYTES_A_SESSION * len(recordings)) // BYTES_A_WORKER
 
 
 def read_sessions(recordings: Sequence[Recording], mapper: Mapper) -> Iterator[SessionRows | str]:

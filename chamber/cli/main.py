@@ -22,7 +22,7 @@ from chamber.cli.reproduce import reproduce
 from chamber.cli.session_commands import replay, run, simulate
 from chamber.cli.status import status
 from chamber.cli.wildcards import expanded
-from chamber.workers import tune_for_batch
+from chamber.tuning import tune_for_batch
 
 app = opt.make_app(
     """A real-time operant-chamber controller and data logger.

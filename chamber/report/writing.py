@@ -6,6 +6,7 @@ from pathlib import Path
 from chamber.analysis.mountain.options import Options
 from chamber.report import files
 from chamber.report.sources import Sources, is_full
+from chamber.tuning import skip_matplotlib_docs
 from chamber.workers import team
 
 SESSIONS_A_WORKER = 110
@@ -33,8 +34,9 @@ def write_report(
     files.check(out)
     sources = Sources.at(paths)
     with team(_processes(sources, full)) as own:
-        is_alone = len(sources.recordings) == 1
-        own.prepare("chamber.analysis.reading" if is_alone else "chamber.report.subjects")
+        is_one = len(sources.recordings) == 1
+        own.prepare("chamber.analysis.reading" if is_one else "chamber.report.subjects")
+        skip_matplotlib_docs()
         from chamber.report.contents import make_page
 
         page = make_page(sources, form, options, full, own, progress)

@@ -69,7 +69,7 @@ def test_workers_give_the_same_tables_and_warnings(tmp_path, monkeypatch):
     with pytest.warns(DamageWarning, match=(cause := "events.tsv:2: time_ms: 'x' is not a number")):
         alone = dataset.Dataset(recordings)
     monkeypatch.setattr("os.cpu_count", lambda: 2)
-    monkeypatch.setattr(dataset, "SESSIONS_A_WORKER", 1)
+    monkeypatch.setattr(reading, "BYTES_A_WORKER", 1)
     monkeypatch.setattr(reading, "KEPT_BYTES", 1)
     monkeypatch.setattr(reading, "BATCH", 1)
     with pytest.warns(DamageWarning, match=cause), dataset.with_workers(recordings) as shared:
