@@ -2,6 +2,8 @@
 
 import os
 import signal
+import subprocess
+import sys
 import time
 from functools import partial
 
@@ -45,3 +47,20 @@ def test_ctrl_c_does_not_reach_a_helper_that_is_still_starting(tmp_path, monkeyp
     assert not capfd.readouterr().err
     with pytest.raises(KeyboardInterrupt):
         signal.raise_signal(signal.SIGINT)
+
+
+@pytest.mark.parametrize("size", [1, 2])
+def test_both_maps_of_a_team_keep_their_order(size):
+    with team(size) as own:
+        own.prepare("json")
+        later = own.ahead(pow, [2, 3], [3, 2])
+        assert [*own.together(pow, [2, 3, 4], [1, 2, 3, 4])] == [2, 9, 64] and [*later] == [8, 9]
+
+
+def test_the_parts_of_numpy_that_are_put_off_still_work():
+    script = (
+        "import sys; from chamber.tuning import tune_for_batch; tune_for_batch(); "
+        "import scipy.special, numpy; assert 'numpy.f2py.crackfortran' not in sys.modules; "
+        "numpy.testing.assert_equal(1, 1); assert numpy.f2py.get_include()"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -14,6 +14,7 @@ from chamber.record.folder import EARLIEST_US, Recording
 
 _HEADING = "\t".join(COLUMNS).encode() + b"\n"
 _TAB, _APART = ord("\t"), "\x1f"
+_UNUSUAL = b"\r\0" + _APART.encode()
 
 
 def _as_written(content: bytes) -> Columns | None:
@@ -22,9 +23,7 @@ def _as_written(content: bytes) -> Columns | None:
     Few rows differ in more than their time. So pandas reads the rest of a row as one cell, and only
     the distinct ones are split.
     """
-    if not content.startswith(_HEADING) or any(
-        byte in content for byte in f"\r\0{_APART}".encode()
-    ):
+    if not content.startswith(_HEADING) or any(byte in content for byte in _UNUSUAL):
         return None
     (file := BytesIO(content)).truncate(content.rfind(b"\n") + 1)
     marked = np.frombuffer(file.getbuffer(), np.uint8)
@@ -47,6 +46,8 @@ def _as_written(content: bytes) -> Columns | None:
     if not in_order or np.abs(exact_us - time_us).max() > 0.25:
         return None
     rests = cast(pd.Categorical, table[1].array)
+    if rests.categories.dtype != "str":  # pandas took them for numbers
+        return None
     cells = [rest.split("\t") for rest in np.asarray(rests.categories).tolist()]
     event, channel, detail = zip(*cells, strict=True)  # a ValueError if a row has too few or many
     codes = rests.codes.astype(np.intp)

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 import pytest
@@ -130,6 +131,24 @@ def test_a_report_is_the_same_from_one_process_as_from_two(tmp_path, monkeypatch
     monkeypatch.setattr("os.cpu_count", lambda: 2)
     monkeypatch.setattr(writing, "SESSIONS_A_WORKER", 1)
     assert page() == alone and "Matching" in alone
+
+
+def test_one_rats_report_is_the_same_when_a_helper_reads_and_fits(tmp_path, monkeypatch):
+    words = "triads", "--rat", "molecular", "--sessions", 2, "--seed", 1, "--set", "surveys=1"
+    command("simulate", *words, "--data", tmp_path / "data")
+    monkeypatch.setattr(writing, "SESSIONS_A_WORKER", 1)
+    pages, sent, submit = [], set(), ProcessPoolExecutor.submit
+
+    def noted(pool, *job):
+        sent.update(re.findall(r"function (\w+)", repr(job[0])))
+        return submit(pool, *job)
+
+    monkeypatch.setattr(ProcessPoolExecutor, "submit", noted)
+    for cores in 1, 2:
+        monkeypatch.setattr("os.cpu_count", lambda cores=cores: cores)
+        write_report([tmp_path / "data"], tmp_path / "r.html", "svg", Options(resamples=40))
+        pages.append((tmp_path / "r.html").read_text(encoding="utf-8"))
+    assert pages[0] == pages[1] and ">Hidden states:" in pages[0] and "fit_activity" in sent
 
 
 def test_the_report_leaves_out_what_a_mountain_rat_cannot_show(tmp_path):

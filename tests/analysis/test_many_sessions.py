@@ -10,12 +10,15 @@ from hypothesis import strategies as st
 
 import chamber
 from chamber.analysis import dataset, reading
+from chamber.analysis.concurrent.changes import analyse_changes
+from chamber.analysis.concurrent.matching import analyse_matching
 from chamber.analysis.frames import write_csv
 from chamber.analysis.logs import read_columns
 from chamber.errors import DamageWarning, InputError
 from chamber.exchange.export import export_csv
 from chamber.record.archive import find
 from chamber.record.folder import Recording
+from tests.analysis.two_levers import imported
 from tests.support import ROOT, paw, simulate, write
 
 LOG = (
@@ -23,6 +26,8 @@ LOG = (
     '1.001\tNA\tnan\t"é #\n25.999\ttrain\t\trole=reward\n'
 ).encode()
 STRAY = [b"", b"\t", b"\n", b"\r\n", b"\0", b"\xff", b"9", b"-", b"e", b'"', b" ", b"\n\t\t\t\n"]
+STRAY += [b"\x1f", b"\t\t", b"\t\t\t", b"\n\t\n", b"\n1.001\n"]
+PAID = "lever_down", "reward", "lever_up"
 
 
 def outcome(read):
@@ -91,9 +96,28 @@ def test_the_work_in_some_trials_is_that_part_of_the_whole_tables():
     assert [*encounters["trial_row"][activities["encounter_row"]]] == [*expected["trial_row"]]
 
 
-def test_a_log_of_nothing_but_numbers_is_still_text(tmp_path):
-    write(tmp_path / "events.tsv", "time_ms\tevent\tchannel\tdetail\n1.000\t01\t2\ttrue\n")
-    assert read_columns(Recording(tmp_path)).rows() == [(1000, "01", "2", "true")]
+@pytest.mark.parametrize("cells", [("01", "2", "true"), ("01", "", ""), ("", "", "")])
+def test_a_log_of_nothing_but_numbers_is_still_text(tmp_path, cells):
+    row = "\t".join(("1.000", *cells))
+    write(tmp_path / "events.tsv", f"time_ms\tevent\tchannel\tdetail\n{row}\n")
+    assert read_columns(Recording(tmp_path)).rows() == [(1000, *cells)]
+
+
+def test_two_lever_analyses_are_the_same_with_workers(tmp_path, monkeypatch):
+    for name, left_s in ("A", 10), ("B", 25):
+        times_s = [*range(1, 200, 4), *range(200, 260)]
+        sides = ["left" if t % 40 < left_s else "right" for t in times_s]
+        events = [(t, e, side) for t, side in zip(times_s, sides, strict=True) for e in PAID]
+        imported(tmp_path, [" ".join(map(str, event)) for event in events], name)
+    monkeypatch.setattr("os.cpu_count", lambda: 2)
+    monkeypatch.setattr(reading, "BYTES_A_WORKER", 1)
+    alone = chamber.load(tmp_path)
+    with dataset.with_workers(alone.recordings) as shared:
+        for analyse in analyse_matching, analyse_changes:
+            assert repr(analyse(shared)) == repr(analyse(alone))
+    # Each rat has 110 rewards, and its rate rises fourfold after the 50th or 51st.
+    points = analyse_changes(alone).change_points
+    assert all(any(abs(point - true) < 8 for point in points) for true in (50, 160))
 
 
 def test_a_log_that_is_read_again_ends_where_it_did(tmp_path, monkeypatch):

@@ -59,7 +59,7 @@ def test_a_paws_point_that_could_mark_thousands_is_refused(tmp_path):
 
 
 def test_the_report_has_a_mark_for_each_press_and_no_matching(session, tmp_path):
-    (axes,) = _wrapped(session, 600, "").axes
+    (axes,) = _wrapped(session, [*session.rows()], 600, "").axes
     presses, rewards = axes.lines
     assert (presses.get_xdata() + 60 * presses.get_ydata()).tolist() == PRESSES_S
     assert len(set(rewards.get_xdata().reshape(-1, 3)[:, 0] + 60j * rewards.get_ydata()[::3])) == 9
