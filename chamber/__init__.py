@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from chamber.analysis.dataset import Dataset
 
-__version__ = "0.3.0"
+__version__ = "0.3.1"
 
 
 def load(path: str | PathLike[str], *more: str | PathLike[str]) -> "Dataset":

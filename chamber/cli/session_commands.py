@@ -67,7 +67,9 @@ def run(
     yes: Annotated[bool, typer.Option("--yes", help="Ask only what must be typed.")] = False,
     confirm: Annotated[
         list[str] | None,
-        typer.Option(metavar="ID=VALUE", help='Confirm a large rise, such as "DE15=700 uA".'),
+        typer.Option(
+            metavar="ID=VALUE", help='Confirm a large rise or a doubtful weight: "DE15=700 uA".'
+        ),
     ] = None,
     afresh: Annotated[
         bool, typer.Option("--afresh", help="Do not go on with a day that was interrupted.")

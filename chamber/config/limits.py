@@ -24,6 +24,8 @@ _LIMITS_ON_LIGHT = {"power_mw": 30.0, "pulse_us": 5_000, "duty_cycle": 0.5}
 
 
 class Limits(Section):
+    """The most that any train may have in this box."""
+
     current_ua: Current | None = Field(1000.0, description="The highest current.")
     power_mw: Power | None = Field(
         None, description="The highest power of light: by default 30 mW."

@@ -66,7 +66,9 @@ BoxName = Annotated[Name, AfterValidator(_fits_the_board)]
 class Rig(Section):
     """One box."""
 
-    name: BoxName = Field(description="The box's identity, which is stored on its board.")
+    name: BoxName = Field(
+        description=f"The box's identity, which is stored on its board: up to {NAME_BYTES} bytes."
+    )
     board: Annotated[Literal["uno", "mega", "firmata", "simulated"], AnyCase] = Field(
         description="With our firmware; `firmata`, an Uno that keeps StandardFirmata; "
         "or `simulated`, for a rehearsal."

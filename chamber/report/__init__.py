@@ -1,1 +1,2 @@
-"""`chamber report`: one page of figures and tables. `contents.py` lists its sections."""
+"""`chamber report`: one page of figures and tables. `contents.py` and `subjects.py` list its
+sections."""

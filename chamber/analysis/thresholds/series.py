@@ -32,8 +32,10 @@ Measured = tuple[dict[str, Any], DataFrame]
 def _strength_changed(trials: DataFrame, swept: list[str]) -> str | None:
     """Return `current` or `power`, if the operator changed it."""
     for name, column in SWEPT.items():
-        known, moved = trials[column].notna(), name not in swept and trials[column].nunique() > 1
-        if column in STRENGTHS and known.any() and (moved or not known.all()):
+        if column not in STRENGTHS:
+            continue
+        known = ~np.isnan(values := trials[column].to_numpy())
+        if known.any() and (not known.all() or (name not in swept and np.ptp(values))):
             return name
     return None
 
