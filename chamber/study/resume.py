@@ -120,7 +120,7 @@ class TurnSoFar:
         was, merged = self._part_at(progress), parts[-1].merged
         if was is not self.first.parts[0]:
             first, later = Segment(first.plan.shortened(was.share), first.standing, was.share), []
-        done = replace(self.done) if merged else self._logs.done_in(was.standing.phase)
+        done = self._logs.done_in(None if merged else was.standing.phase)
         done.surveys = max(0, progress.surveys - was.standing.surveys)
         if not (plan := first.plan.resumed(done)):
             left = [] if merged else later
@@ -193,6 +193,7 @@ class _Logs:
         self.unlogged_doses, self.unlogged_amount = 0, 0.0
         self._by_phase: defaultdict[int, PartDone] = defaultdict(PartDone)
         """Only the times, trials and rewards."""
+        self._injected: datetime | None = None
         for session in sessions:
             recording = session.recording()
             header, rows = recording.header, list(recording.rows())
@@ -200,6 +201,8 @@ class _Logs:
             if tally := whole_tally(header, rows):
                 done.variables, done.states = tally.variables, tally.states
                 done.counts = tally.whole_counts
+            if outcome_of(session).ending != "unfinished":
+                continue
             settings = header.settings
             assert settings
             trains.update(trains_of(*header.plans))
@@ -207,9 +210,15 @@ class _Logs:
             if settings.max_rewards and (tally := tally or header.plans[-1].tally()):
                 self.unlogged_doses += unlogged_doses(tally.plan, settings.channels)
 
-    def done_in(self, phase: int) -> PartDone:
+    def done_in(self, phase: int | None) -> PartDone:
+        """In one phase or in all, as of now: the operator may have taken minutes to go on."""
+        part = self.done if phase is None else self._by_phase[phase]
         names = "lasted_us", "running_us", "trials", "rewards", "earned"
-        return replace(self.done, **{name: getattr(self._by_phase[phase], name) for name in names})
+        done = replace(self.done, **{name: getattr(part, name) for name in names})
+        if self._injected:
+            ago = datetime.now().astimezone() - self._injected
+            done.since_injection_us = max(0, ago // timedelta(microseconds=1))
+        return done
 
     def _add(self, header: Header, rows: Sequence[Row]) -> set[Train]:
         """Return the trains that it gave. A script's may be larger than its protocol's."""
@@ -230,8 +239,7 @@ class _Logs:
                 done.amount += train.amount
             elif event == "injection":
                 done.injections.append(Injection.from_row(row.values))
-                ago = datetime.now().astimezone() - moment(header.started)
-                done.since_injection_us = max(0, ago // timedelta(microseconds=1) - row.time_us)
+                self._injected = moment(header.started) + timedelta(microseconds=row.time_us)
             elif event == "parameter":
                 done.parameters[row.values["name"]] = row.values["value"]
             elif event == "state":

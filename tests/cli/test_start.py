@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import time
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -21,6 +22,7 @@ from chamber.room import live_session
 from chamber.room.interrupted import rest_of_day
 from chamber.room.requests import in_turns, load_requests
 from chamber.sim.virtual import VirtualBoard
+from chamber.study import resume
 from chamber.study.amend import amend_session
 from chamber.study.contribution import outcome_of, read_outcome
 from chamber.study.place import progress_of
@@ -355,6 +357,16 @@ def test_a_rat_that_may_have_reached_its_cap_does_not_go_on(lab):
     assert len(lab.sessions) == 1
 
 
+def test_a_part_that_ended_in_order_has_nothing_held_back(lab):
+    write(lab.folder / "keen.yaml", NO_TIMEOUT)
+    lab.day("keen.yaml")
+    lab.chamber(*DAY)
+    lab.kill_at(lab.sessions[0], 3)
+    lab.chamber(*DAY)
+    (so_far,) = resume.latest_turns(Archive(lab.folder / "data"), "R1", "keen", "emulated")
+    assert len(so_far.sessions) == 2 and so_far.unlogged_doses == 6
+
+
 GRADED = """\
 task: states
 inputs: [lever_left, lever_right]
@@ -481,6 +493,24 @@ def test_the_rest_of_a_session_has_the_drug_that_was_logged(lab):
     assert not lab.chamber("export", lab.sessions[0].folder, "--out", "one.nwb")[0]
     with h5py.File("one.nwb") as file:
         assert file["general/pharmacology"][()] == b"cocaine 5 mg/kg"
+
+
+def test_the_wait_after_an_injection_runs_on_while_the_operator_reads_the_offer(lab, monkeypatch):
+    class Later(datetime):
+        @classmethod
+        def now(cls):
+            return datetime.now() + timedelta(seconds=120)
+
+    lab.rat(frequency=160)
+    lab.day("curve-shift", ", for: 2 s, set: {delay: 10 min}")
+    lab.chamber(*DAY)
+    lab.kill_at(lab.sessions[0], 0, "injection\t\tdrug=saline")
+    archive = Archive(lab.folder / "data")
+    queues = in_turns(load_requests(lab.folder / "day.yaml")[1])
+    ((request,),) = rest_of_day(queues, archive, False).queues
+    offered_us = request.draft(1, archive).plans[0].parts.delay_us
+    monkeypatch.setattr(resume, "datetime", Later)
+    assert request.draft(1, archive).plans[0].parts.delay_us <= offered_us - 120 * S
 
 
 def test_a_change_of_schedule_keeps_its_time_across_the_crash(lab):
