@@ -6,17 +6,16 @@ from contextlib import contextmanager
 from functools import cached_property, partial
 from itertools import chain, groupby
 from operator import add
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas import DataFrame, Series
+from pandas import DataFrame
 
-from chamber.analysis import state_task
+from chamber.analysis import joins, state_task
 from chamber.analysis.arrays import Column
 from chamber.analysis.concurrent.stays import Timeline, read_timeline, timeline_of
 from chamber.analysis.everyday import Responding
-from chamber.analysis.frames import Kinds, frame, pack
+from chamber.analysis.frames import frame, pack
 from chamber.analysis.reading import (
     T,
     apply_to,
@@ -37,86 +36,19 @@ from chamber.errors import DamageWarning, InputError, RecordWarning
 from chamber.events import Row
 from chamber.progress import tracked
 from chamber.record.archive import damage_message
-from chamber.record.columns import Columns, Texts
-from chamber.record.encounters import ACTIVITIES, OUTCOMES, Table
+from chamber.record.columns import Columns
+from chamber.record.encounters import Table
 from chamber.record.folder import Recording
 from chamber.units import SECOND, counted
 from chamber.workers import Mapper, workers
 
 _TRIAL_TIMES = ("start_s", "end_s", "clock_s", "first_pause_s", "paused_s")
-_ENCOUNTERS = {
-    **dict.fromkeys(("trial_row", "encounter", "rewards_before"), int),
-    **dict.fromkeys(("start_s", "end_s", "clock_s", "work_s", "held_s", "pause_s"), float),
-    **{"pause_censored": bool, "outcome": np.int8},
-}
-_ACTIVITIES = {
-    **{"encounter_row": int, "activity": np.int8, "start_s": float, "duration_s": float},
-    **{"censored": bool, "first": bool},
-}
 _VISITS = {
     **{"session_row": int, "lane": str, "state": str},
     **{"start_s": float, "end_s": float, "censored": bool},
 }
 _PIECE_ROWS = 200_000
 _NO_RELEASES = "it has presses but no releases, so its trials have no holds and no time allocation"
-
-
-def _in_seconds(kinds: Kinds, parts: Iterable[Table | Column]) -> DataFrame:
-    """Join parts whose times are still in microseconds."""
-    return frame(kinds, *parts, in_us=[name for name in kinds if name.endswith("_s")])
-
-
-def _encounters(parts: Iterable[Table]) -> DataFrame:
-    table = _in_seconds(_ENCOUNTERS, parts)
-    table["time_allocation"] = table["work_s"] / table["clock_s"]
-    table["outcome"] = pd.Categorical.from_codes(table["outcome"], pd.Index(OUTCOMES))
-    table["censored"] = table["outcome"] == "censored"
-    return table
-
-
-def _activities(parts: Iterable[Table]) -> DataFrame:
-    table = _in_seconds(_ACTIVITIES, parts)
-    table["activity"] = pd.Categorical.from_codes(table["activity"], pd.Index(ACTIVITIES))
-    return table
-
-
-def _as_text(table: DataFrame, name: str) -> DataFrame:
-    """Categories are quick to compare, but plain text holds fewer surprises for a user."""
-    words = table[name].cat
-    text = words.categories.array.take(words.codes.to_numpy())
-    return table.assign(**{name: Series(text, table.index, copy=False)})
-
-
-def _labelled_activities(table: DataFrame, encounters: DataFrame) -> DataFrame:
-    labels = "subject", "session", "trial", "encounter", "trial_row"
-    return _with_labels(_as_text(table, "activity"), encounters, "encounter_row", *labels)
-
-
-def _joined(parts: Sequence[Texts]) -> Any:
-    distinct, codes = list[str](), np.concatenate([part.codes for part in parts], dtype=np.intp)
-    ends = np.cumsum([len(part.codes) for part in parts])
-    for part, own in zip(parts, np.split(codes, ends[:-1]), strict=True):
-        own += len(distinct)
-        distinct += part.distinct
-    return pd.array(distinct, "str").take(codes)
-
-
-def _with_labels(table: DataFrame, parent: DataFrame, key: str, *names: str) -> DataFrame:
-    """Put these columns of each row's parent in front. The column `key` has the parent's row, and
-    is in order."""
-    counts = np.diff(table[key].to_numpy().searchsorted(parent.index), append=len(table))
-    labels = {name: parent[name].array.repeat(counts) for name in names}
-    return pd.concat([DataFrame(labels, table.index, copy=False), table], axis=1)
-
-
-def _with_own(table: DataFrame, parts: Sequence[DataFrame]) -> DataFrame:
-    """Add the columns that only some sessions have. One that holds any text is all text."""
-    if not parts:
-        return table
-    own = pd.concat(parts).reindex(table.index)
-    for name in own.columns.difference(own.select_dtypes("number").columns):
-        own[name] = own[name].astype("str").fillna("")
-    return pd.concat([table, own.copy()], axis=1)
 
 
 class Dataset:
@@ -176,7 +108,9 @@ class Dataset:
 
     @cached_property
     def sessions(self) -> DataFrame:
-        table = _with_own(frame(SESSIONS, *self._parts.pop("sessions", ())), self._own["sessions"])
+        table = joins.with_own(
+            frame(SESSIONS, *self._parts.pop("sessions", ())), self._own["sessions"]
+        )
         own = self.own_columns["sessions"]
         summaries = [[name for name in each if each[name].role == "summary"] for each in own]
         if any(summaries):  # only then, since this reads again each header that a worker read
@@ -187,18 +121,20 @@ class Dataset:
     @cached_property
     def trials(self) -> DataFrame:
         table = frame(TRIALS, *self._parts.pop("trials", ()), in_us=_TRIAL_TIMES)
-        table = _with_own(table, self._own["trials"])
-        return _with_labels(table, self.sessions, "session_row", *LABELS)
+        table = joins.with_own(table, self._own["trials"])
+        return joins.with_labels(table, self.sessions, "session_row", *LABELS)
 
     @cached_property
     def encounters(self) -> DataFrame:
         work = self._work(range(len(self.recordings)))
-        return self._labelled_encounters(_encounters(table for table, _ in work))
+        return self._labelled_encounters(joins.encounters(table for table, _ in work))
 
     @cached_property
     def activities(self) -> DataFrame:
         work = self._work(range(len(self.recordings)))
-        return _labelled_activities(_activities(table for _, table in work), self.encounters)
+        return joins.labelled_activities(
+            joins.activities(table for _, table in work), self.encounters
+        )
 
     @cached_property
     def events(self) -> DataFrame:
@@ -226,8 +162,8 @@ class Dataset:
         they need little memory."""
         sessions = np.unique(trials["session_row"]).tolist()
         work = [*self._work(sessions)]
-        encounters = _encounters(table for table, _ in work)
-        activities = _activities(table for _, table in work)
+        encounters = joins.encounters(table for table, _ in work)
+        activities = joins.activities(table for _, table in work)
         activities["trial_row"] = encounters["trial_row"].to_numpy()[activities["encounter_row"]]
         return encounters, activities
 
@@ -248,10 +184,12 @@ class Dataset:
             if name in ("encounters", "activities"):
                 first = self._before[some[0]].encounters
                 work = [*self._work(some, first)]
-                table = self._labelled_encounters(_encounters(table for table, _ in work))
+                table = self._labelled_encounters(joins.encounters(table for table, _ in work))
                 table.index += first
                 if name == "activities":
-                    table = _labelled_activities(_activities(acts for _, acts in work), table)
+                    table = joins.labelled_activities(
+                        joins.activities(acts for _, acts in work), table
+                    )
                 yield table
             else:
                 makers = {"events": self._events, "visits": self._visits, "stays": self._stays}
@@ -291,7 +229,7 @@ class Dataset:
 
     def _labelled_encounters(self, table: DataFrame) -> DataFrame:
         labels = "subject", "session", "trial"
-        return _with_labels(_as_text(table, "outcome"), self.trials, "trial_row", *labels)
+        return joins.with_labels(joins.as_text(table, "outcome"), self.trials, "trial_row", *labels)
 
     def _events(self, sessions: Iterable[int]) -> DataFrame:
         logs = {n: self._log(n) for n in sessions}
@@ -301,9 +239,9 @@ class Dataset:
             "time_s": np.concatenate(times_us) / SECOND,
         }
         for name in ("event", "channel", "detail"):
-            columns[name] = _joined([getattr(log, name) for log in logs.values()])
+            columns[name] = joins.texts([getattr(log, name) for log in logs.values()])
         table = DataFrame(columns, copy=False)
-        return _with_labels(table, self.sessions, "session_row", "subject", "session")
+        return joins.with_labels(table, self.sessions, "session_row", "subject", "session")
 
     def _visits(self, sessions: Iterable[int]) -> DataFrame:
         parts = [
@@ -314,16 +252,18 @@ class Dataset:
             for n in sessions
             if state_plan(each := self.recordings[n]) or ("state", "") in each.imported_events
         ]
-        table = _in_seconds(_VISITS, parts)
+        table = joins.in_seconds(_VISITS, parts)
         table = table.sort_values(["session_row", "start_s"], kind="stable", ignore_index=True)
-        return _with_labels(table, self.sessions, "session_row", "subject", "session")
+        return joins.with_labels(table, self.sessions, "session_row", "subject", "session")
 
     def _stays(self, sessions: Iterable[int]) -> DataFrame:
         found = [n for n in sessions if n not in self._with_one_lever]
         parts = {n: own.stays for n, own in zip(found, self.timelines(found), strict=True)}
         parts = parts or {0: read_timeline(self.recordings[0], []).stays}
         table = pd.concat(parts, names=["session_row"]).reset_index(0).reset_index(drop=True)
-        return _with_labels(table, self.sessions, "session_row", "subject", "session", "origin")
+        return joins.with_labels(
+            table, self.sessions, "session_row", "subject", "session", "origin"
+        )
 
 
 @contextmanager
