@@ -4,12 +4,15 @@ import atexit
 import os
 import signal
 import sys
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from importlib import import_module
-from multiprocessing import get_context
+from multiprocessing import get_context, parent_process
+from multiprocessing.connection import wait
+from threading import Event, Thread
 from typing import Any, NamedTuple, TypeVar
 
 from chamber.errors import Fault
@@ -20,8 +23,15 @@ T = TypeVar("T")
 Mapper = Callable[..., Iterator[Any]]
 
 
+def _end_with_the_parent() -> None:
+    if parent := parent_process():
+        parent.join()
+        os._exit(1)
+
+
 def _start() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    Thread(target=_end_with_the_parent, daemon=True).start()
     tune_for_batch()
     atexit.register(os._exit, 0)  # its parent waits for it, and it has nothing to put away
 
@@ -46,15 +56,39 @@ class _Pool(ProcessPoolExecutor):
             finally:
                 signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
+    def map(self, fn: Callable[..., T], *arguments: Iterable[Any], **_: Any) -> Iterator[T]:
+        """This one cancels nothing. In Python 3.11, a cancelled job makes `kill` print an error."""
+        jobs = deque(self.submit(fn, *each) for each in zip(*arguments, strict=False))
+        return (jobs.popleft().result() for _ in range(len(jobs)))
+
+    def kill(self) -> None:
+        """End the processes now. The pool would wait for ever for the rest of a result that was
+        half sent, unless its own end of that pipe is closed too. It has no public way to do so."""
+        for process in [*self._processes.values()]:
+            process.kill()
+        self._result_queue._writer.close()  # type: ignore[attr-defined]
+
+    def watch(self, over: Event) -> None:
+        """If one process is killed, end them all."""
+        while not over.wait(0.5):
+            if wait([process.sentinel for process in [*self._processes.values()]], 0):
+                self.kill()
+
 
 @contextmanager
 def _pool(count: int) -> Iterator[Executor]:
-    pool = _Pool(count, get_context("spawn"), _start)
+    pool, over = _Pool(count, get_context("spawn"), _start), Event()
+    (watcher := Thread(target=pool.watch, args=[over], daemon=True)).start()
     try:
         yield pool
-    except BrokenExecutor:
-        raise Fault("a helping process was killed, perhaps for lack of memory") from None
+    except BaseException as error:
+        pool.kill()
+        if isinstance(error, BrokenExecutor):
+            raise Fault("a helping process was killed, perhaps for lack of memory") from None
+        raise
     finally:
+        over.set()
+        watcher.join()
         pool.shutdown(cancel_futures=True)
 
 

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from functools import partial
+from operator import call
 
 import pytest
 
@@ -64,3 +65,39 @@ def test_the_parts_of_numpy_that_are_put_off_still_work():
         "numpy.testing.assert_equal(1, 1); assert numpy.f2py.get_include()"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def half_sent():
+    """Die in the middle of a result, whose length comes first."""
+    frame = sys._getframe()
+    while "result_queue" not in frame.f_locals:
+        frame = frame.f_back
+    os.write(frame.f_locals["result_queue"]._writer.fileno(), b"\0\0\1\0 and no more")
+    time.sleep(0.2)
+    os._exit(1)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="its pipes carry whole messages")
+def test_a_helper_that_dies_while_it_sends_is_a_fault_too():
+    with pytest.raises(Fault, match="helping process was killed"), team(2) as two:
+        next(two.ahead(call, [half_sent]))
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
+def test_ctrl_c_does_not_wait_for_a_helpers_job():
+    with pytest.raises(KeyboardInterrupt), team(2) as two:
+        assert next(two.ahead(abs, [-1])) == 1
+        (helper,) = two.pool._processes.values()
+        for _ in two.ahead(time.sleep, [0, *[60] * 9]):
+            raise KeyboardInterrupt
+    assert helper.exitcode not in (None, 0)
+
+
+def test_a_helper_ends_when_its_command_is_killed():
+    script = (
+        "import os; os.cpu_count = lambda: 2; from chamber.workers import team\n"
+        "with team(2) as two: print(*two.ahead(abs, [-1]), flush=True); os._exit(0)"
+    )
+    # The helper shares the pipe, so this returns only when both have ended.
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
+    assert done.stdout.strip() == b"1"
