@@ -6,6 +6,7 @@ from typing import NamedTuple
 from pandas import DataFrame
 
 from chamber.analysis.frames import frame, pack
+from chamber.errors import InputError
 from chamber.record.archive import StoredSession
 from chamber.record.folder import Recording
 from chamber.record.header import valid_text
@@ -24,11 +25,18 @@ class Credits(NamedTuple):
     institution: str | None = None
 
 
+def _subject(recording: Recording) -> str:
+    try:
+        return recording.header.subject_id
+    except InputError:  # which may be why it was amended
+        return recording.amended.subject or recording.folder.parent.name
+
+
 def amendments_of(
     recordings: Sequence[Recording], damaged: Sequence[StoredSession] = ()
 ) -> DataFrame:
     kinds = dict.fromkeys(("subject", "session", *AMENDMENT_COLUMNS), str)
-    sessions = [(r.header.subject_id, r.name, r.amendments) for r in recordings]
+    sessions = [(_subject(r), r.name, r.amendments) for r in recordings if r.amendments]
     sessions += [(s.subject, s.folder.name, s.amendments) for s in damaged]
     rows = (
         (subject, name, *(getattr(a, c) for c in AMENDMENT_COLUMNS))

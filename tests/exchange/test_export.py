@@ -184,3 +184,13 @@ def test_the_experimenter_is_by_default_who_ran_the_session(tmp_path):
     (path,) = export_nwb(sessions_in(tmp_path), tmp_path / "out", False)
     with NWBHDF5IO(path) as io:
         assert io.read().experimenter == ("jo",)
+
+
+def test_a_header_that_cannot_be_read_does_not_stop_the_other_sessions(described, tmp_path):
+    data = shutil.copytree(described, tmp_path / "data")
+    folder = sessions_in(data)[1].folder
+    (folder / "seal.json").unlink()
+    write(folder / "session.json", (folder / "session.json").read_text().replace('"plan"', '"x"'))
+    assert command("export", data, "--format", "csv", "--out", tmp_path).returncode == 0
+    amended = pd.read_csv(tmp_path / "amendments.csv")
+    assert amended["why"][1] == "loose cable" and amended["subject"].nunique() == 1
