@@ -33,8 +33,8 @@ def _going_on(archive: Archive, request: SessionRequest) -> tuple[bool, str]:
         return False, "has finished"
     try:
         settings = request.draft(0, archive).settings
-    except NearCap:
-        return False, "cannot go on: it may have reached a cap in the seconds that its log lacks"
+    except NearCap as near:
+        return False, f"cannot go on: {near} in the seconds that its log lacks"
     except Finished:
         return False, "has finished"
     if request.so_far.is_between_states:  # its last train or dose could come twice

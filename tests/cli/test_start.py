@@ -353,7 +353,7 @@ def test_a_rat_that_may_have_reached_its_cap_does_not_go_on(lab):
     lab.holds = [(n * 3 + 1, n * 3 + 2) for n in range(14)]
     lab.chamber(*DAY)
     lab.kill_at(lab.sessions[0], 50)
-    assert "cannot go on: it may have reached a cap" in lab.chamber(*DAY)[1]
+    assert re.search("cannot go on: R1 may have .* that its log lacks", lab.chamber(*DAY)[1])
     assert len(lab.sessions) == 1
 
 
