@@ -3,8 +3,8 @@
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property, partial
-from itertools import chain, groupby
+from functools import cached_property
+from itertools import chain, groupby, repeat
 from operator import add
 
 import numpy as np
@@ -17,8 +17,8 @@ from chamber.analysis.concurrent.stays import Timeline, read_timeline, timeline_
 from chamber.analysis.everyday import Responding
 from chamber.analysis.frames import frame, pack
 from chamber.analysis.reading import (
+    LogAgain,
     T,
-    apply_to,
     read_sessions,
     without_garbage_collection,
     workers_for,
@@ -169,7 +169,7 @@ class Dataset:
 
     def rows(self, session_row: int) -> list[Row]:
         """Return one session's log."""
-        return self._log(session_row).rows()
+        return self._log(session_row).columns().rows()
 
     def timelines(self, session_rows: Sequence[int]) -> Iterator[Timeline]:
         return self._from_logs(timeline_of, session_rows)
@@ -215,24 +215,19 @@ class Dataset:
     def _from_logs(
         self, work: Callable[[Recording, Columns], T], sessions: Sequence[int]
     ) -> Iterator[T]:
-        recordings = [self.recordings[n] for n in sessions]
-        found = self.mapper(partial(apply_to, work), recordings, map(self._log_or_size, sessions))
+        found = self.mapper(LogAgain.given_to, map(self._log, sessions), repeat(work))
         return tracked(found, "Going through the logs", len(sessions))
 
-    def _log_or_size(self, n: int) -> Columns | int:
-        if n < len(self._kept):
-            return self._kept[n][0]
-        return self._before[n + 1].rows - self._before[n].rows
-
-    def _log(self, n: int) -> Columns:
-        return apply_to(lambda _, log: log, self.recordings[n], self._log_or_size(n))
+    def _log(self, n: int) -> LogAgain:
+        size = self._before[n + 1].rows - self._before[n].rows
+        return LogAgain(self.recordings[n], size, self._kept[n][0] if n < len(self._kept) else None)
 
     def _labelled_encounters(self, table: DataFrame) -> DataFrame:
         labels = "subject", "session", "trial"
         return joins.with_labels(joins.as_text(table, "outcome"), self.trials, "trial_row", *labels)
 
     def _events(self, sessions: Iterable[int]) -> DataFrame:
-        logs = {n: self._log(n) for n in sessions}
+        logs = {n: self._log(n).columns() for n in sessions}
         times_us = [log.time_us for log in logs.values()]
         columns = {
             "session_row": np.repeat([*logs], [*map(len, times_us)]),

@@ -4,7 +4,7 @@ import gc
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import accumulate, chain
-from typing import TypeVar, cast
+from typing import NamedTuple, TypeVar
 
 from chamber.analysis.logs import read_columns
 from chamber.analysis.session_rows import SessionRows
@@ -19,7 +19,7 @@ KEPT_BYTES = 80_000_000
 """Details are kept until the logs come to this, which is about two million rows. Those of later
 sessions are read again if they are asked for, so that other analyses need little memory."""
 BATCH = 20
-BYTES_A_WORKER, _BYTES_A_SESSION = 100_000_000, 250_000
+BYTES_A_WORKER, _BYTES_A_SESSION = 150_000_000, 250_000
 """Starting a worker takes about as long as reading so much. Even an empty log counts for some."""
 _DAMAGE = InputError, ValueError, KeyError, OverflowError
 T = TypeVar("T")
@@ -79,13 +79,19 @@ def read_sessions(recordings: Sequence[Recording], mapper: Mapper) -> Iterator[S
     return chain.from_iterable(mapper(_read_batch, batches, details))
 
 
-def apply_to(
-    work: Callable[[Recording, Columns], T], recording: Recording, log: Columns | int
-) -> T:
-    """Do some work on a log. If it was not kept, `log` is its number of rows. Just so many are read
-    again, since its session may still run."""
-    if isinstance(size := log, int):
-        if len((log := read_columns(recording)).time_us) < size:
-            raise InputError(f"{recording.folder}: its log has changed since it was read")
-        log = log if len(log.time_us) == size else Columns.of(log.rows(slice(size)))
-    return work(recording, cast(Columns, log))
+class LogAgain(NamedTuple):
+    """A log that was read, in a form that is quick to send to another process."""
+
+    recording: Recording
+    size: int
+    kept: Columns | None
+
+    def columns(self) -> Columns:
+        """If it is read again, it goes as far as it did at first: its session may still run."""
+        log = self.kept or read_columns(self.recording)
+        if len(log.time_us) < self.size:
+            raise InputError(f"{self.recording.folder}: its log has changed since it was read")
+        return log if len(log.time_us) == self.size else Columns.of(log.rows(slice(self.size)))
+
+    def given_to(self, work: Callable[[Recording, Columns], T]) -> T:
+        return work(self.recording, self.columns())

@@ -22,23 +22,25 @@ from chamber.units import SECOND
 
 WINDOW_S = 120
 LEAST_TRIALS = 3
-MOST_SHAPES = 5000
-"""More bars or strokes than this in a panel are saved as pixels, or the file would be large."""
+MOST_SHAPES = 8000
+"""A session with more holds is saved as pixels, or the file would be large."""
 _LEVER_COLOURS: dict[str, str] = dict(zip(LEVERS, ("#56B4E9", "#E69F00"), strict=True))
 _KINDS = ("leading", "test", "trailing")
 
 
-def bars(axes: Axes, rows: Column, starts: Floats, ends: Floats, colour: str) -> None:
+def bars(
+    axes: Axes, rows: Column, starts: Floats, ends: Floats, colour: str, as_pixels: bool = True
+) -> None:
     """Draw all bars as one path. Thousands of shapes are slow to draw and to open."""
     corners = [(starts, rows - 0.4), (ends, rows - 0.4), (ends, rows + 0.4), (starts, rows + 0.4)]
     path = Path.make_compound_path_from_polys(np.array(corners).transpose(2, 0, 1))
-    many = len(rows) > MOST_SHAPES
-    axes.add_artist(PathPatch(path, fc=colour, lw=0, rasterized=many, snap=False, in_layout=False))
+    axes.add_artist(
+        PathPatch(path, fc=colour, lw=0, rasterized=as_pixels, snap=False, in_layout=False)
+    )
 
 
-def strokes(axes: Axes, rows: Column, times_s: Floats) -> None:
-    many = len(rows) > MOST_SHAPES
-    style.upright(axes, times_s, rows - 0.45, rows + 0.45, color="k", lw=0.6, rasterized=many)
+def strokes(axes: Axes, rows: Column, times_s: Floats, as_pixels: bool = True) -> None:
+    style.upright(axes, times_s, rows - 0.45, rows + 0.45, color="k", lw=0.6, rasterized=as_pixels)
 
 
 def _press_mark(lever: str) -> dict[str, Any]:
@@ -65,22 +67,22 @@ def _by_trial(data: Dataset, trials: DataFrame, title: str) -> Sheet:
     kinds = {name: rows for name, rows in kinds.items() if len(rows)}
     if not trials["kind"].isin(_KINDS).all():
         kinds = {"": trials}
-    most = max(map(len, kinds.values()))
+    most, as_pixels = max(map(len, kinds.values())), len(holds) > MOST_SHAPES
     height_in = float(np.clip(0.04 * most + 0.6, 2, 5))
     figure, panels = sheet(title, len(kinds), len(kinds), height_in, sharey=True)
     for axes, (name, rows) in zip(panels, kinds.items(), strict=True):
         rows = rows[["lever", "zero_s", "length_s"]].assign(place=np.arange(len(rows)) + 1)
         places, lengths_s = arrays(rows, "place", "length_s")
         width_s = min(WINDOW_S, max(1, lengths_s.max()))
-        bars(axes, places, lengths_s, lengths_s.clip(width_s), "#E8E8E8")
+        bars(axes, places, lengths_s, lengths_s.clip(width_s), "#E8E8E8", as_pixels)
         held, rewards = (table.join(rows, on="trial_row", how="inner") for table in (holds, paid))
         held["start_s"] -= held["zero_s"]
         for lever, colour in _LEVER_COLOURS.items():
             seen = held[(held["lever"] == lever) & (held["start_s"] < width_s)]
             places, starts_s, durations_s = arrays(seen, "place", "start_s", "duration_s")
-            bars(axes, places, starts_s, starts_s + durations_s, colour)
+            bars(axes, places, starts_s, starts_s + durations_s, colour, as_pixels)
         places, end_s, zero_s = arrays(rewards, "place", "end_s", "zero_s")
-        strokes(axes, places, end_s - zero_s)
+        strokes(axes, places, end_s - zero_s, as_pixels)
         axes.set(title=name, xlabel="Time in trial (s)", xlim=(0, width_s))
     panels[0].set_ylim(most + 0.5, 0.5)
     panels[0].yaxis.set_major_locator(style.counting())

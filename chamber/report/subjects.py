@@ -31,7 +31,8 @@ SECTIONS = {
     "health:health": False,
 }
 """Each is `module:function` in this folder, and whether only a full report has it. It takes one
-subject's `Context`, and yields `ReportSection`s."""
+subject's `Context`, and yields `ReportSection`s. All are called before any is drawn, so that one
+can give a helper its work early."""
 _FITTING = "chamber.analysis.states.activity", "scipy.optimize"
 _FINER = ("pauses", "states")
 
@@ -52,7 +53,6 @@ def _sections(context: Context, progress: Callable[[str], None]) -> Iterator[Rep
     rats = (recording.header.extras.get("rat") for recording in context.data.recordings)
     # That simulated rat models time allocation alone, so its pauses would mean nothing.
     is_coarse = all(isinstance(rat, dict) and rat.get("model") == "mountain" for rat in rats)
-    # All are called before any is drawn, so that a helper has its jobs early.
     begun = [
         resolve_name(f"{__package__}.{name}")(context)
         for name, needs_full in SECTIONS.items()
@@ -81,7 +81,8 @@ def subject_part(
         except InputError:  # each session has had its warning
             context = None
         if context:
-            team.prepare(*_FITTING * full)
+            if full:
+                team.prepare(*_FITTING)
             part.sessions, part.observations = context.data.sessions, context.observations
             part.sections = render(_sections(context, progress), form)
             part.values, part.thresholds = context.values, context.thresholds

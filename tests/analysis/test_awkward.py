@@ -140,7 +140,7 @@ def test_one_rats_report_is_the_same_when_a_helper_reads_and_fits(tmp_path, monk
     pages, sent, submit = [], set(), ProcessPoolExecutor.submit
 
     def noted(pool, *job):
-        sent.update(re.findall(r"function (\w+)", repr(job[0])))
+        sent.update(re.findall(r"function (\w+)", repr(job)))
         return submit(pool, *job)
 
     monkeypatch.setattr(ProcessPoolExecutor, "submit", noted)
@@ -148,7 +148,8 @@ def test_one_rats_report_is_the_same_when_a_helper_reads_and_fits(tmp_path, monk
         monkeypatch.setattr("os.cpu_count", lambda cores=cores: cores)
         write_report([tmp_path / "data"], tmp_path / "r.html", "svg", Options(resamples=40))
         pages.append((tmp_path / "r.html").read_text(encoding="utf-8"))
-    assert pages[0] == pages[1] and ">Hidden states:" in pages[0] and "fit_activity" in sent
+    assert pages[0] == pages[1] and ">Hidden states:" in pages[0]
+    assert {"_import", "_read_batch", "fit_activity"} <= sent
 
 
 def test_the_report_leaves_out_what_a_mountain_rat_cannot_show(tmp_path):

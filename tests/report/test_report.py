@@ -83,6 +83,15 @@ def test_the_raster_puts_a_hold_and_its_reward_where_they_happened(tmp_path):
     assert axes.lines[0].get_xdata()[0] == pytest.approx(4, abs=0.01)
 
 
+@pytest.mark.parametrize(("most", "as_pixels"), [(1, False), (0, True)])
+def test_a_raster_is_saved_as_pixels_only_past_its_limit(tmp_path, monkeypatch, most, as_pixels):
+    monkeypatch.setattr("chamber.report.raster.MOST_SHAPES", most)
+    simulate(tmp_path, "frequency-sweep", paw((13, 14.5)), for_s=120)
+    (section,) = raster(context_of(tmp_path))
+    svg = next(iter(section.blocks)).figure.saved([], ["svg"])["svg"]
+    assert (b"<image" in svg) == as_pixels
+
+
 @pytest.mark.parametrize(
     ("protocol", "rat", "for_s", "sections"),
     [
