@@ -9,6 +9,7 @@ from pkgutil import resolve_name
 
 from pandas import DataFrame
 
+from chamber.analysis.concurrent.stays import may_have_two_levers
 from chamber.analysis.mountain.options import Options
 from chamber.analysis.thresholds.table import Thresholds
 from chamber.errors import InputError, RecordWarning
@@ -34,7 +35,6 @@ SECTIONS = {
 subject's `Context`, and yields `ReportSection`s. All are called before any is drawn, so that one
 can give a helper its work early."""
 _FITTING = "chamber.analysis.states.activity", "scipy.optimize"
-_FINER = ("pauses", "states")
 
 
 @dataclass
@@ -49,14 +49,21 @@ class SubjectPart:
     warned: list[Warning] = field(default_factory=list)
 
 
+def _left_out(recordings: Sequence[Recording]) -> Iterator[str]:
+    """Yield the modules that have nothing to say of these sessions. They need not be imported."""
+    rats = (recording.header.extras.get("rat") for recording in recordings)
+    if all(isinstance(rat, dict) and rat.get("model") == "mountain" for rat in rats):
+        yield from ("pauses", "states")  # that simulated rat models time allocation alone
+    if not any(map(may_have_two_levers, recordings)):
+        yield "matching"
+
+
 def _sections(context: Context, progress: Callable[[str], None]) -> Iterator[ReportSection]:
-    rats = (recording.header.extras.get("rat") for recording in context.data.recordings)
-    # That simulated rat models time allocation alone, so its pauses would mean nothing.
-    is_coarse = all(isinstance(rat, dict) and rat.get("model") == "mountain" for rat in rats)
+    left_out = tuple(_left_out(context.data.recordings))
     begun = [
         resolve_name(f"{__package__}.{name}")(context)
         for name, needs_full in SECTIONS.items()
-        if (context.full or not needs_full) and not (is_coarse and name.startswith(_FINER))
+        if (context.full or not needs_full) and not name.startswith(left_out)
     ]
     for section in chain(*begun):
         progress(section.title)

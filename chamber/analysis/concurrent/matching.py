@@ -13,13 +13,12 @@ from chamber.analysis.concurrent import preceding
 from chamber.analysis.concurrent.groups import Member, SessionGroup, session_groups, transitions
 from chamber.analysis.concurrent.lines import LineFit, fit_line
 from chamber.analysis.concurrent.reversions import Reversion, reversions
-from chamber.analysis.concurrent.stays import ZERO_STAY_S, Span
+from chamber.analysis.concurrent.stays import ZERO_STAY_S, Span, may_have_two_levers
 from chamber.analysis.concurrent.transitions import Lags, Transition, summarise
 from chamber.analysis.dataset import Dataset
 from chamber.analysis.frames import arrays
 from chamber.events import LEVERS
 from chamber.progress import tracked
-from chamber.protocol.trials.plan import TrialPlan
 
 FEWEST = 5
 """The fewest rewards and departures on each lever with which a condition enters a fit."""
@@ -258,10 +257,8 @@ def matching_of(labels: SessionGroup, members: list[Member]) -> Matching | None:
 
 
 def two_lever_groups(data: Dataset) -> dict[SessionGroup, list[Member]]:
-    """Group the sessions that may have had two levers out. A plan of trials never does."""
-    plans = ([part.plan for part in recording.header.parts] for recording in data.recordings)
-    single = (own and all(isinstance(plan, TrialPlan) for plan in own) for own in plans)
-    return session_groups(data, [row for row, skipped in enumerate(single) if not skipped])
+    rows = [row for row, each in enumerate(data.recordings) if may_have_two_levers(each)]
+    return session_groups(data, rows)
 
 
 def analyse_matching(data: Dataset) -> list[Matching]:

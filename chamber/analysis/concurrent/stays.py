@@ -21,6 +21,7 @@ from chamber.analysis.labels import STRENGTHS
 from chamber.analysis.state_task import state_plan
 from chamber.errors import InputError
 from chamber.events import EVENTS, LEVERS, Row, quantity
+from chamber.protocol.trials.plan import TrialPlan
 from chamber.record.columns import Columns
 from chamber.record.folder import Recording
 from chamber.record.trials import is_free
@@ -249,3 +250,9 @@ def read_timeline(recording: Recording, rows: Sequence[Row]) -> Timeline:
 def timeline_of(recording: Recording, log: Columns) -> Timeline:
     """A state task's is empty, since its levers may mean anything."""
     return read_timeline(recording, [] if state_plan(recording) else log.rows())
+
+
+def may_have_two_levers(recording: Recording) -> bool:
+    """A plan of trials never has both out together."""
+    plans = recording.header.plans
+    return not plans or not all(isinstance(plan, TrialPlan) for plan in plans)
