@@ -71,4 +71,4 @@ test-avr8js: setup avr8js
 test-wine: .venv/installed
 	@$(call apt,--no-install-recommends wine wine64 binutils)
 	@test -e $(BIN)/uv || $(BIN)/pip install --quiet --disable-pip-version-check uv
-	PATH="$(abspath $(BIN)):$$PATH" .ci/wine -m pytest -p no:cacheprovider tests/windows
+	PATH="$(abspath $(BIN)):$$PATH" .ci/wine -m pytest -p no:cacheprovider tests/windows tests/test_workers.py
