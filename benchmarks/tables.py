@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.commands import DAY
+from benchmarks.commands import STUDIES
 from benchmarks.measure import chamber
 from chamber import load
 from chamber.cli.console import show
@@ -52,6 +52,6 @@ def compare(data: Path, out: Path) -> None:
 
 
 def run(folder: Path) -> None:
-    words = "triads", "--rat", "molecular", *DAY, "--sessions", DAYS, "--seed", 1
+    words = *STUDIES["triads"], "--sessions", DAYS, "--seed", 1
     chamber("simulate", *words, "--data", "data", folder=folder)
     compare(folder / "data", folder)

@@ -18,7 +18,6 @@ from chamber.analysis.everyday import Responding
 from chamber.analysis.frames import frame, pack
 from chamber.analysis.reading import (
     LogAgain,
-    T,
     read_sessions,
     without_garbage_collection,
     workers_for,
@@ -40,7 +39,7 @@ from chamber.record.columns import Columns
 from chamber.record.encounters import Table
 from chamber.record.folder import Recording
 from chamber.units import SECOND, counted
-from chamber.workers import Mapper, workers
+from chamber.workers import Mapper, T, workers
 
 _TRIAL_TIMES = ("start_s", "end_s", "clock_s", "first_pause_s", "paused_s")
 _VISITS = {

@@ -4,7 +4,7 @@ import gc
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import accumulate, chain
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from chamber.analysis.logs import read_columns
 from chamber.analysis.session_rows import SessionRows
@@ -13,16 +13,15 @@ from chamber.events import EVENTS
 from chamber.record.archive import damage_cause
 from chamber.record.columns import Columns
 from chamber.record.folder import Recording
-from chamber.workers import Mapper
+from chamber.workers import Mapper, T
 
 KEPT_BYTES = 80_000_000
 """Details are kept until the logs come to this, which is about two million rows. Those of later
 sessions are read again if they are asked for, so that other analyses need little memory."""
 BATCH = 20
 BYTES_A_WORKER, _BYTES_A_SESSION = 150_000_000, 250_000
-"""Starting a worker takes about as long as reading so much. Even an empty log counts for some."""
+"""So much reading repays a worker's start and its memory. Even an empty log counts for some."""
 _DAMAGE = InputError, ValueError, KeyError, OverflowError
-T = TypeVar("T")
 
 
 @contextmanager

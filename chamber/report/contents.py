@@ -71,7 +71,7 @@ def make_page(
     given = _from_tables(tables)
     names = [*dict.fromkeys([*recordings, *given["subject"]])]
     full = is_full(full, len(names))
-    across, within = (ALONE, team) if len(recordings) == 1 else (team, ALONE)
+    across, within = (ALONE, team) if sources.has_one_subject else (team, ALONE)
     jobs = [
         partial(subject_part, name, recordings.get(name, []), options, full, form, within)
         for name in names

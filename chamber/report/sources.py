@@ -22,6 +22,10 @@ class Sources(NamedTuple):
     recordings: dict[str, list[Recording]]
     """Each subject's usable sessions."""
 
+    @property
+    def has_one_subject(self) -> bool:
+        return len(self.recordings) == 1
+
     @classmethod
     def at(cls, paths: Sequence[Path]) -> Self:
         tables, folders = files_and_sessions(paths)

@@ -19,7 +19,7 @@ def _processes(sources: Sources, full: bool | None) -> int:
     subjects = len(sources.recordings)
     work = len(sources.stored) + subjects * (100 if is_full(full, subjects) else 20)
     helpers = work // SESSIONS_A_WORKER
-    return min(2, 1 + helpers) if subjects == 1 else min(subjects, helpers)
+    return min(2, 1 + helpers) if sources.has_one_subject else min(subjects, helpers)
 
 
 def write_report(
@@ -34,8 +34,9 @@ def write_report(
     files.check(out)
     sources = Sources.at(paths)
     with team(_processes(sources, full)) as own:
-        is_one = len(sources.recordings) == 1
-        own.prepare("chamber.analysis.reading" if is_one else "chamber.report.subjects")
+        own.prepare(
+            "chamber.analysis.reading" if sources.has_one_subject else "chamber.report.subjects"
+        )
         skip_matplotlib_docs()
         from chamber.report.contents import make_page
 

@@ -47,7 +47,7 @@ class Idleness:
         if self._patience_us:
             if self._raised:
                 self._show(time_us, False)
-            self.due_us = NEVER if self._breaks else time_us + self._patience_us
+            self._wait_from(time_us)
 
     def time_is_up(self) -> None:
         time_us, self.due_us = self.due_us, NEVER

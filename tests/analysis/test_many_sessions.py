@@ -92,7 +92,8 @@ def test_the_work_in_some_trials_is_that_part_of_the_whole_tables():
     for part, whole in ((encounters, data.encounters), (activities, data.activities)):
         expected = whole[whole["trial_row"].isin(chosen.index)].reset_index(drop=True)
         names = part.columns.drop("encounter_row", errors="ignore")
-        pd.testing.assert_frame_equal(part[names].astype(expected[names].dtypes), expected[names])
+        texts = {name: "str" for name in ("outcome", "activity") if name in names}
+        pd.testing.assert_frame_equal(part[names].astype(texts), expected[names])
     assert [*encounters["trial_row"][activities["encounter_row"]]] == [*expected["trial_row"]]
 
 

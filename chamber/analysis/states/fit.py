@@ -118,9 +118,8 @@ def gather(data: Dataset, fits: Iterable[Fit], mapper: Mapper) -> Iterator[Portr
             trials = _with_payoffs(fit, data.trials)
             encounters, activities = data.work_in(trials)
             later = encounters["rewards_before"].to_numpy() > 0
-            dwells = samples(
-                activities := _later(activities, later[activities["encounter_row"]], trials)
-            )
+            activities = _later(activities, later[activities["encounter_row"]], trials)
+            dwells = samples(activities)
             fitted = mapper(fit_activity, dwells.values(), [name in SKIPPABLE for name in dwells])
             pauses = dict(_first_pauses(data.trials, trials))
             means_s = zip(pauses, mapper(fit_first_pause_s, pauses.values()), strict=True)

@@ -99,10 +99,8 @@ class Search:
         )
 
     def _fit(self, kinds: Column, states: Floats, odds: Floats) -> Attempt:
-        from scipy.optimize import (
-            Bounds,
-            minimize,
-        )  # slow to import, so a report leaves it to a helper
+        # It is slow to import, so a report leaves it to a helper.
+        from scipy.optimize import Bounds, minimize
 
         problem = _Problem(self._likelihood, kinds, self._limits)
         states = states.copy()
