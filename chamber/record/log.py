@@ -20,6 +20,8 @@ STALL_S = 10.0
 LOOK_S = 0.2
 """How often a live log looks at its folder, when no row comes."""
 BUFFER_ROWS = 2000
+WALL_TIME_EVERY_S = 300
+"""A live log has a `clock` row at least so often."""
 
 
 class Log(ABC):

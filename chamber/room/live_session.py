@@ -2,10 +2,12 @@
 
 import asyncio
 import threading
+import time
 import traceback
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from math import ceil
 from typing import Literal, NamedTuple
 
 from chamber.config.pins import CHIPS
@@ -89,6 +91,7 @@ class LiveSession:
             rig = request.rig_file.rig
             self.header = request.draft(seed, archive)
             self.previous = Previous(archive, self.header)
+            self._rested_s = time.monotonic() + self.previous.rest_left_s()
             if request.weight_g:
                 self.header = weighed(self.header, request.weight_g)
             check_name(self.header)
@@ -128,6 +131,12 @@ class LiveSession:
     def changes_text(self) -> str:
         changes = ", ".join(map(str, self.previous.changes))
         return changes and f"changed since its last session: {changes}"
+
+    @property
+    def rest_text(self) -> str:
+        """Empty once the animal may begin."""
+        left_s = ceil(self._rested_s - time.monotonic())
+        return f"begins in {left_s} s, a minute after its last train" if left_s > 0 else ""
 
     @property
     def drug(self) -> str:
@@ -227,6 +236,9 @@ class LiveSession:
         fitted = rig if self._simulated else rig.fitted(self.settings.channels)  # no pin may float
         rig_file = replace(request.rig_file, rig=fitted)
         factor = await clock_factor(rig_file, partial(self.notify, "message"), ports)
+        if self.rest_text:
+            self.notify("message", self.rest_text)
+            await asyncio.sleep(self._rested_s - time.monotonic())
         extras = {**self.header.extras, "clock_factor": factor}
         if self.settled:
             extras["questioned"] = [doubt.text for doubt in self.settled]

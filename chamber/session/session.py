@@ -13,12 +13,10 @@ from chamber.events import EVENTS, Row, Sink, details, tee
 from chamber.hardware.board import LEAD_US, Board
 from chamber.record import folder
 from chamber.record.header import Header, check_name, storable
-from chamber.record.log import Log
+from chamber.record.log import WALL_TIME_EVERY_S, Log
 from chamber.record.seal import write_seal
 from chamber.session.runner import Ending, SessionRunner
 from chamber.units import SECOND
-
-WALL_TIME_EVERY_S = 300
 
 LogMaker = Callable[[Path, Callable[[], None], Callable[[str], None]], Log]
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from chamber.record.archive import Archive, StoredSession, in_time_order, moment
 from chamber.record.header import Header
 from chamber.stimulation import STIMULI
 from chamber.study.contribution import outcome_of
+from chamber.study.rest import rest_left_s
 from chamber.units import DURATION, FREQUENCY, WEIGHT, Dimension, duration, number
 
 LARGE_RISE = 0.25
@@ -141,6 +143,15 @@ class Previous:
             if not (doubt and doubt.value in (c.now for c in found if c.doubt)):
                 found.append(Change(name, str(old), str(new), doubt))
         return found
+
+    def rest_left_s(self) -> float:
+        """How long an animal must wait, so that no minute holds the trains of two sessions."""
+        if self._header.origin == "real" and trains_of(*self._header.plans):
+            for session in reversed(in_time_order(self._latest_first)):
+                with suppress(InputError):
+                    if trains_of(*session.recording().header.plans):
+                        return rest_left_s(session, datetime.now(UTC))
+        return 0
 
     def _last_weight(self) -> tuple[StoredSession, float] | None:
         for session in self._latest_first[:LOOK_BACK]:

@@ -16,9 +16,10 @@ from chamber.record.log import STALL_S
 from chamber.stimulation import Train
 from chamber.units import SECOND
 
-UNLOGGED_US = round((1 + STALL_S + 2) * SECOND)
-"""A row is synced within 1 s, a disk may stall before that stops the session, and the board goes
-on for 2 s without its computer."""
+BOARD_ALONE_S = 2
+"""The board goes on for so long without its computer."""
+UNLOGGED_US = round((1 + STALL_S + BOARD_ALONE_S) * SECOND)
+"""A row is synced within 1 s, and a disk may stall before that stops the session."""
 
 
 def unlogged_amount(trains: Iterable[Train], strength: float) -> float:
