@@ -180,7 +180,7 @@ def soak(
     hours: Annotated[int, typer.Option(metavar="N", min=2, max=240)] = 24,
     seed: Annotated[int, typer.Option(metavar="S", min=0)] = 0,
 ) -> None:
-    """One long session, which fails if the host's memory grows."""
+    """One long session, which fails if the memory that Python holds grows."""
     from hil.soak import MOST_GROWTH_KIB, growth_kib, soak
 
     with TemporaryDirectory() as data:

@@ -1,7 +1,7 @@
-"""One long session on the emulated board, with the host's memory read every emulated hour."""
+"""One long session on the emulated board, with Python's memory counted every emulated hour."""
 
 import asyncio
-import os
+import tracemalloc
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -18,10 +18,6 @@ MOST_GROWTH_KIB = 1024
 """After the first hour. Over a day, that is less than one small object for each row of the log."""
 
 
-def resident_kib() -> int:
-    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") // 1024
-
-
 def growth_kib(samples_kib: Sequence[int]) -> int:
     return max(samples_kib) - samples_kib[0]
 
@@ -29,7 +25,10 @@ def growth_kib(samples_kib: Sequence[int]) -> int:
 def soak(
     hours: int, seed: int, data: Path, say: Callable[[str], None], hour_us: int = HOUR
 ) -> list[int]:
-    """Return resident memory at the end of each hour, in KiB."""
+    """Return the memory that the session holds at the end of each hour, in KiB.
+
+    Resident memory would hide a leak for as long as it fits in pages that were freed before.
+    """
     protocol, text = data / "triads.yaml", (SHIPPED / "triads.yaml").read_text("utf-8")
     protocol.write_text(text[: text.index("\nstop:")] + f"\nstop: {{after: {hours} h}}\n", "utf-8")
     inputs = load_inputs(str(protocol), None, None)
@@ -40,13 +39,17 @@ def soak(
         nonlocal rows
         rows += 1
         while time_us >= (len(samples_kib) + 1) * hour_us:
-            samples_kib.append(resident_kib())
-            say(f"Emulated hour {len(samples_kib)}: {samples_kib[-1]} KiB resident, {rows} rows")
+            samples_kib.append(tracemalloc.get_traced_memory()[0] // 1024)
+            say(f"Emulated hour {len(samples_kib)}: {samples_kib[-1]} KiB held, {rows} rows")
 
     # Said first, so that what printing loads is not taken for growth.
     say(f"Triads for {hours} emulated hours, with seed {seed}")
     with emulated_board(inputs, header, load_rat(None)[0], None) as board:
-        result = asyncio.run(Session(header, board, data, LiveLog).run(observe))
+        tracemalloc.start()
+        try:
+            result = asyncio.run(Session(header, board, data, LiveLog).run(observe))
+        finally:
+            tracemalloc.stop()
     if result.failed or result.ending.faults or len(samples_kib) < hours:
         raise Fault(f"the session did not run its time without a fault: {result.ending}")
     return samples_kib

@@ -93,9 +93,17 @@ def test_the_audit_holds_the_end_of_a_dose_against_the_log(tmp_path, ending, giv
     assert [text[:11] for text in audits[0].findings(untrue, True)] == ["feeder to 0"] * 2
 
 
-def test_the_soak_sees_memory_that_leaks(tmp_path, monkeypatch):
-    hoard = []
-    monkeypatch.setattr(LiveLog, "write", lambda *row: hoard.append(b"x" * 1_000_000))
+@pytest.mark.parametrize("leaks", [True, False])
+def test_the_soak_fails_only_if_memory_leaks_even_into_pages_that_were_freed(
+    tmp_path, monkeypatch, leaks
+):
+    def megabyte():
+        return [bytearray(b"x") * 100_000 for _ in range(10)]
+
+    hoard = [megabyte() for _ in range(100)]
+    del hoard[:-1]  # the last block keeps the freed pages below it in the process
+    if leaks:
+        monkeypatch.setattr(LiveLog, "write", lambda *row: hoard.append(megabyte()))
     samples_kib = soak.soak(3, 0, tmp_path, lambda text: None, hour_us=10 * S)
     assert len(samples_kib) == 3
-    assert soak.growth_kib(samples_kib) > soak.MOST_GROWTH_KIB
+    assert (soak.growth_kib(samples_kib) > soak.MOST_GROWTH_KIB) == leaks
