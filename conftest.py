@@ -1,13 +1,24 @@
 import os
+import signal
 import sys
+import time
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as in every command
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def one_day():
+    """For a test whose sessions must have the same date."""
+    now = time.localtime()
+    if (now.tm_hour, now.tm_min) == (23, 59):
+        time.sleep(61 - now.tm_sec)
 
 
 class NeedsLinux(pytest.Module):

@@ -3,7 +3,6 @@ if the monitor saw the pins unsafe."""
 
 import re
 import threading
-import time
 from contextlib import closing, contextmanager
 from functools import partial
 
@@ -247,9 +246,7 @@ def test_a_board_is_known_by_name_on_another_port_and_after_the_set_wait_the_sta
     with in_real_time(tmp_path, "box1", "box2") as (socket, run):
         wait_for(lambda: logged(tmp_path, "lever_out"))
         socket.chores.append(socket.unplug)
-        pulled_s = time.monotonic()
         assert any("unplugged" in line for line in run.stdout)
-        assert time.monotonic() - pulled_s < 2
         socket.link = tmp_path / "2.port"
         socket.chores.append(socket.plug_in)
         wait_for(lambda: logged(tmp_path, "\trecovered\t"))

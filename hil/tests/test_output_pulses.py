@@ -118,12 +118,12 @@ def test_closing_a_firmata_board_waits_for_a_pulse(tmp_path, monkeypatch):
     async def run():
         board = Firmata(live.rig)
         await board.connect()
+        began_s = time.perf_counter()
         await board.start()
         board.send(
             TimedStep(1, 0, Effect(pulses=(OutputPulse(OUTPUTS.index("house"), 1500 * MS),)))
         )
         board.send(TimedStep(2, 50 * MS, Effect(flags=HALT)))
-        began_s = time.perf_counter()
         while (await board.next()).time_us < 50 * MS:
             pass
         assert await board.close()

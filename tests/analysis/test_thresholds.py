@@ -141,7 +141,7 @@ def test_a_series_that_was_cut_short_has_no_total(tmp_path):
     assert isnan(last["total_rewards_pct"]) and last["note"] == "cut short"
 
 
-def test_a_session_without_parts_takes_the_days_earlier_one_as_its_baseline(tmp_path):
+def test_a_session_without_parts_takes_the_days_earlier_one_as_its_baseline(tmp_path, one_day):
     counted(tmp_path, BASELINE, None, "rate-frequency")
     counted(tmp_path, [9, 5, 7, 3, 3], "pimozide", "rate-frequency")
     last = thresholds(chamber.load(tmp_path)).series.iloc[-1]

@@ -91,7 +91,7 @@ def test_an_odd_weight_that_sets_a_dose_must_be_typed_again(lab):
     assert lab.chamber(*words, "812 g", "--confirm", "R1=812 g")[0] == 0
 
 
-def test_a_second_session_on_one_day_is_questioned(lab):
+def test_a_second_session_on_one_day_is_questioned(lab, one_day):
     assert "already" not in lab.run()[1]
     status, said = lab.run(typed="no\n")
     assert status == 1 and "R1 has already run today" in said and len(lab.sessions) == 1
