@@ -244,6 +244,10 @@ class Plan:
         """Return the plan for the rest of an interrupted session, or None if nothing remains."""
         return self
 
+    def begun_late(self, late_us: int) -> Self:
+        """Return the plan for a session that begins so long after it was planned."""
+        return self
+
     def joined(self, later: "Plan") -> Self | None:
         """Return one plan for both, if the rat is not to notice the change between them."""
         return None

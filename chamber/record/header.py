@@ -4,6 +4,7 @@ import getpass
 import json
 import marshal
 from dataclasses import asdict, dataclass, field, fields, is_dataclass, replace
+from datetime import datetime, timedelta
 from functools import cache, lru_cache, reduce
 from operator import or_
 from pathlib import Path
@@ -128,6 +129,12 @@ class Header:
 
     def with_rat(self, description: dict[str, Any]) -> "Header":
         return replace(self, extras={**self.extras, "rat": description})
+
+    def begun_at(self, now: datetime) -> "Header":
+        """Until then, `started` is when the session was planned."""
+        late_us = max(0, (now - datetime.fromisoformat(self.started)) // timedelta(microseconds=1))
+        parts = tuple(replace(part, plan=part.plan.begun_late(late_us)) for part in self.parts)
+        return replace(self, started=now.isoformat(timespec="milliseconds"), parts=parts)
 
     def text(self) -> str:
         """Return JSON with one line for each key, so that long values do not hide the rest."""

@@ -21,7 +21,7 @@ LOOK_S = 0.2
 """How often a live log looks at its folder, when no row comes."""
 BUFFER_ROWS = 2000
 WALL_TIME_EVERY_S = 300
-"""A live log has a `clock` row at least so often."""
+"""A live log has a `clock` row about so often."""
 
 
 class Log(ABC):

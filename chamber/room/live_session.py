@@ -133,10 +133,9 @@ class LiveSession:
         return changes and f"changed since its last session: {changes}"
 
     @property
-    def rest_text(self) -> str:
-        """Empty once the animal may begin."""
-        left_s = ceil(self._rested_s - time.monotonic())
-        return f"begins in {left_s} s, a minute after its last train" if left_s > 0 else ""
+    def rest_left_s(self) -> int:
+        """Until the animal may begin."""
+        return max(0, ceil(self._rested_s - time.monotonic()))
 
     @property
     def drug(self) -> str:
@@ -230,14 +229,20 @@ class LiveSession:
         rig = self.request.rig_file.rig
         return self._simulated or make_board(rig, self.settings, factor, port_cache=self._ports)
 
+    async def try_board(self) -> None:
+        board = self.board()
+        await board.connect()
+        await board.close()
+
     async def _connect(self) -> Session:
         request, rig = self.request, self.request.rig_file.rig
         ports = ports_of(rig.model_copy(update={"port": self.port or rig.port}))
         fitted = rig if self._simulated else rig.fitted(self.settings.channels)  # no pin may float
         rig_file = replace(request.rig_file, rig=fitted)
         factor = await clock_factor(rig_file, partial(self.notify, "message"), ports)
-        if self.rest_text:
-            self.notify("message", self.rest_text)
+        if left_s := self.rest_left_s:
+            await self.try_board()  # a crash may have left its outputs on
+            self.notify("message", f"rests for {left_s} s, until its last train is a minute old")
             await asyncio.sleep(self._rested_s - time.monotonic())
         extras = {**self.header.extras, "clock_factor": factor}
         if self.settled:
@@ -258,6 +263,7 @@ class LiveSession:
             if self._stopped_by and not connecting.cancelling():
                 connecting.cancel()
         if connecting.cancelled():
+            self.notify("message", "was stopped before it began")
             return None
         self._session = session = connecting.result()
         if not self.attended and self.header.origin != "real":
@@ -297,7 +303,8 @@ class LiveSession:
     def post(self, event: str, **values: object) -> None:
         """Give the running session an input row."""
         if not self._session or self.state != "running":
-            raise InputError(f"{self.request.box}: no session is running")
+            why = "no session is running" if self.state == "ended" else "the session has not begun"
+            raise InputError(f"{self.request.box}: {why}")
         self._session.board.post(event, details(**values))
 
     def stop(self, by: str) -> None:

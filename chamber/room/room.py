@@ -160,9 +160,7 @@ async def _check_connection(live: LiveSession) -> str | None:
     if live.port and live.request.rig_file.rig.stimulator.own_port is None:
         return None
     try:
-        board = live.board()
-        await board.connect()
-        await board.close()
+        await live.try_board()
     except Exception as error:
         named = isinstance(error, Fault)
         return str(error) if named else f"{live.request.box}: {reason(error)}"

@@ -75,8 +75,7 @@ class Session:
             self._connected = True
 
     def _open(self) -> tuple[Path, Log]:
-        started = datetime.now().astimezone().isoformat(timespec="milliseconds")
-        self.header = storable(replace(self.header, started=started))
+        self.header = storable(self.header.begun_at(datetime.now().astimezone()))
         try:
             made = folder.create(self._data, self.header)
             return made, self._make_log(made / EVENTS, self._cannot_store, self._was_restored)

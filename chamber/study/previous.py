@@ -1,9 +1,9 @@
 """How the next session differs from the subject's last one, and what in it looks like a mistake."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from functools import cached_property
 from typing import NamedTuple
 
@@ -97,14 +97,14 @@ class Previous:
 
     def __init__(self, archive: Archive, header: Header) -> None:
         self._header, self._subject = header, header.subject_id
-        own = [
+        self._own = [
             session
             for session in archive.of(self._subject)
             if session.subject == self._subject
             and session.facts.origin == header.origin != "simulated"
-            and not session.damage
         ]
-        self._latest_first = sorted(in_time_order(own), key=lambda each: not each.excluded)[::-1]
+        whole = in_time_order([session for session in self._own if not session.damage])
+        self._latest_first = sorted(whole, key=lambda each: not each.excluded)[::-1]
         """Those that were excluded come last: they are better than nothing to compare with."""
 
     def _earlier_settings(self) -> Iterator[tuple[Header, dict[str, _Setting]]]:
@@ -145,13 +145,10 @@ class Previous:
         return found
 
     def rest_left_s(self) -> float:
-        """How long an animal must wait, so that no minute holds the trains of two sessions."""
-        if self._header.origin == "real" and trains_of(*self._header.plans):
-            for session in reversed(in_time_order(self._latest_first)):
-                with suppress(InputError):
-                    if trains_of(*session.recording().header.plans):
-                        return rest_left_s(session, datetime.now(UTC))
-        return 0
+        """How long an animal must wait, so that the caps on a minute hold."""
+        if self._header.origin != "real" or not trains_of(*self._header.plans):
+            return 0
+        return max((rest_left_s(session, time.time()) for session in self._own), default=0)
 
     def _last_weight(self) -> tuple[StoredSession, float] | None:
         for session in self._latest_first[:LOOK_BACK]:

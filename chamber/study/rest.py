@@ -1,36 +1,40 @@
 """When a subject's last train is a minute old. The caps on a minute count one session's trains."""
 
-from datetime import datetime, timedelta
+from contextlib import suppress
 
-from chamber.record.archive import StoredSession, moment
+from chamber.errors import InputError
+from chamber.events import EVENTS
+from chamber.protocol.plan import trains_of
+from chamber.record.archive import StoredSession
 from chamber.record.log import WALL_TIME_EVERY_S
-from chamber.study.contribution import outcome_of
 from chamber.study.unlogged import BOARD_ALONE_S, UNLOGGED_US
-from chamber.units import MINUTE
+from chamber.units import MINUTE, SECOND
 
-_REST = timedelta(microseconds=MINUTE)
-_CRASHED_WITHIN = timedelta(seconds=WALL_TIME_EVERY_S, microseconds=UNLOGGED_US)
+_REST_S = MINUTE / SECOND
+_CRASHED_WITHIN_S = WALL_TIME_EVERY_S + UNLOGGED_US / SECOND
 """After the last row. A rat that rests leaves no rows, and may then begin again unlogged."""
-_LONG_AGO = timedelta(hours=2)
-"""More than the board's clock and the computer's can part in a session."""
 
 
-def rest_left_s(session: StoredSession, now: datetime) -> float:
-    """The session's process must be gone by `now`. Raise InputError if it is damaged."""
-    outcome, zero = outcome_of(session), moment(session.facts.started)
-    if now - zero > timedelta(microseconds=outcome.lasted_us) + _LONG_AGO:
+def _last_train_s(session: StoredSession) -> float | None:
+    """The latest that it can have begun, from the log's last row. None if there was none."""
+    with suppress(InputError):
+        recording = session.recording()
+        if not trains_of(*recording.header.plans):
+            return None
+        times_us = {row.event: row.time_us for row in recording.rows()}
+        if (end_us := times_us.get("session_end")) is not None:
+            return (times_us["train"] - end_us) / SECOND if "train" in times_us else None
+    return _CRASHED_WITHIN_S
+
+
+def rest_left_s(session: StoredSession, now_s: float) -> float:
+    """The session's process must be gone by `now_s`, which is a Unix time."""
+    try:
+        written_s = (session.folder / EVENTS).stat().st_mtime
+    except OSError:
         return 0
-    train_us = None
-    for row in session.recording().rows():
-        if row.event == "clock":
-            zero = moment(row.values["utc"]) - timedelta(microseconds=row.time_us)
-        elif row.event == "train":
-            train_us = row.time_us
-    if outcome.ending == "unfinished":
-        last = zero + timedelta(microseconds=outcome.lasted_us) + _CRASHED_WITHIN
-    elif train_us is not None:
-        last = zero + timedelta(microseconds=train_us)
-    else:
+    if now_s > written_s + _CRASHED_WITHIN_S + _REST_S:
         return 0
-    ago = max(now - last, -timedelta(seconds=BOARD_ALONE_S))
-    return max(0, (_REST - ago).total_seconds())
+    if (train_s := _last_train_s(session)) is None:
+        return 0
+    return max(0, _REST_S + min(written_s + train_s - now_s, BOARD_ALONE_S))

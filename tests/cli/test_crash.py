@@ -15,6 +15,8 @@ from chamber.record.folder import Recording
 from chamber.replay.compare import replay
 from chamber.room.interrupted import rest_of_day
 from chamber.room.requests import in_turns, load_requests
+from chamber.session import session as running
+from chamber.sim.virtual import VirtualBoard
 from chamber.study import resume
 from chamber.study.amend import amend_session
 from chamber.study.contribution import outcome_of, read_outcome
@@ -24,7 +26,7 @@ from chamber.study.segments import advanced
 from tests.cli.lab import DAY, RIG, SHORT
 from tests.room.days import day_of
 from tests.study.test_records import SMALL
-from tests.support import S, command, sessions_in, write
+from tests.support import S, command, conduct, paw, sessions_in, write
 
 
 def test_a_series_goes_on_at_the_operators_current_for_the_time_that_remains(lab):
@@ -288,7 +290,8 @@ def test_the_rest_of_a_session_has_the_drug_that_was_logged(lab):
         assert file["general/pharmacology"][()] == b"cocaine 5 mg/kg"
 
 
-def test_the_wait_after_an_injection_runs_on_while_the_operator_reads_the_offer(lab, monkeypatch):
+@pytest.mark.parametrize("slow", [resume, running], ids=["at the offer", "before the start"])
+def test_the_wait_after_an_injection_runs_on_until_the_session_begins(lab, monkeypatch, slow):
     class Later(datetime):
         @classmethod
         def now(cls):
@@ -302,8 +305,10 @@ def test_the_wait_after_an_injection_runs_on_while_the_operator_reads_the_offer(
     queues = in_turns(load_requests(lab.folder / "day.yaml")[1])
     ((request,),) = rest_of_day(queues, archive, False).queues
     offered_us = request.draft(1, archive).plans[0].parts.delay_us
-    monkeypatch.setattr(resume, "datetime", Later)
-    assert request.draft(1, archive).plans[0].parts.delay_us <= offered_us - 120 * S
+    monkeypatch.setattr(slow, "datetime", Later)
+    conduct(request.draft(1, archive), VirtualBoard(paw(), 5000), lab.folder / "data")
+    left_us = lab.sessions[1].header.plans[0].parts.delay_us
+    assert offered_us - 240 * S < left_us <= offered_us - 120 * S
 
 
 def test_a_change_of_schedule_keeps_its_time_across_the_crash(lab):

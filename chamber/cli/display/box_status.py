@@ -147,8 +147,8 @@ def _remark(live: LiveSession, next_rat: str) -> str:
         words += stats.alarms.values()
     if live.state == "ended":
         words.append(f"next: {next_rat}" if next_rat else "free")
-    elif resting := live.rest_text:
-        words.append(resting)
+    elif left_s := live.rest_left_s:
+        words.append(f"begins in {left_s} s")
     elif stats.alarmed and stats.paused_by:
         words.insert(0, "PAUSED")
     if live.prompts:

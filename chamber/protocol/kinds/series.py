@@ -87,6 +87,11 @@ class Series(TrialPlan):
         rest = replace(self, trials=(replace(trial, duration_us=left_us),), done=done.earned)
         return rest if left_us >= SECOND else None
 
+    def begun_late(self, late_us: int) -> Self:
+        if self.parts and self.parts.was_injected:
+            return replace(self, parts=self.parts.resumed(late_us))
+        return self
+
     def shortened(self, share: float) -> Self:
         if self.has_trials:
             return self
