@@ -131,9 +131,11 @@ class Header:
         return replace(self, extras={**self.extras, "rat": description})
 
     def begun_at(self, now: datetime) -> "Header":
-        """Until then, `started` is when the session was planned."""
-        late_us = max(0, (now - datetime.fromisoformat(self.started)) // timedelta(microseconds=1))
-        parts = tuple(replace(part, plan=part.plan.begun_late(late_us)) for part in self.parts)
+        """Until then, `started` is when it was planned. No real time passes for a simulated rat."""
+        parts = self.parts
+        if self.origin != "simulated":
+            late_us = (now - datetime.fromisoformat(self.started)) // timedelta(microseconds=1)
+            parts = tuple(replace(p, plan=p.plan.begun_late(max(0, late_us))) for p in parts)
         return replace(self, started=now.isoformat(timespec="milliseconds"), parts=parts)
 
     def text(self) -> str:

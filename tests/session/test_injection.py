@@ -86,7 +86,8 @@ def test_a_session_that_goes_on_after_a_crash_never_asks_twice(tmp_path, trials,
     def resumed(header):
         plan = header.plans[0].resumed(PartDone(trials=trials, since_injection_us=ago_s * S))
         assert not plan.asks_operator
-        return replace(header, parts=(replace(header.parts[0], plan=plan),))
+        planned = "2020-01-01T00:00:00+00:00"  # a simulation takes no notice of the real time
+        return replace(header, started=planned, parts=(replace(header.parts[0], plan=plan),))
 
     ran = parts(tmp_path, change=resumed)
     assert not ran.all("prompt") + ran.all("injection")
