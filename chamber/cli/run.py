@@ -18,7 +18,6 @@ from chamber.errors import InputError
 from chamber.progress import shown_on
 from chamber.record.archive import Archive
 from chamber.room.hooks import Hooks
-from chamber.room.live_session import Notification
 from chamber.room.requests import SessionRequest, in_turns
 from chamber.room.room import Room, keep_awake
 from chamber.study.data_folder import note_use
@@ -51,10 +50,10 @@ def _show_until_done(room: Room, display: bool, stay_open: bool) -> None:
         if notification.kind in ("message", "alarm"):  # these came after the display had closed
             print_one(notification, brief=True)
     for live in room.started:
-        if live.result:
-            print_one(Notification(live, "end"), brief=len(room.started) > 1)
-        elif live.problem:
+        if live.problem:
             complain(live.problem)
+        else:
+            print_one(live.ending, brief=len(room.started) > 1)
 
 
 def run_room(

@@ -26,7 +26,7 @@ class LiveControls:
             raise InputError(
                 "the stimulator is armed with one train, and this protocol has several"
             )
-        if action == "stop":
+        if action == "stop" or (action == "finish" and self._live.state == "connecting"):
             self._live.stop("operator")
         else:
             self._live.post("operator", action=action)

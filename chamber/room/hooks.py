@@ -81,7 +81,7 @@ class Hooks:
             "CHAMBER_BOX": live.request.box,
             "CHAMBER_SUBJECT": live.request.subject_id,
             "CHAMBER_ORIGIN": live.header.origin,
-            "CHAMBER_MESSAGE": notification.text or ending,
+            "CHAMBER_MESSAGE": ending if notification.kind == "end" else notification.text,
             "CHAMBER_FOLDER": os.path.realpath(result.stored_in) if result else "",
         }
         try:

@@ -170,6 +170,11 @@ class LiveSession:
     def failed(self) -> bool:
         return bool(self.problem or (self.result and self.result.failed))
 
+    @property
+    def ending(self) -> Notification:
+        stopped = not (self.result or self.problem)
+        return Notification(self, "end", "was stopped before it began" * stopped)
+
     def notify(self, kind: NotificationKind, text: str = "", row: Row | None = None) -> None:
         self._notify(Notification(self, kind, text, row))
 
@@ -213,7 +218,7 @@ class LiveSession:
             # These files were restored after the log's last row.
             for row in self.result.restored[self._restorations :] if self.result else ():
                 self.notify("alarm", alarm_text(row.values["cause"]))
-            self.notify("end")
+            self._notify(self.ending)
         finally:
             self.state = "ended"
 
@@ -241,7 +246,8 @@ class LiveSession:
         rig_file = replace(request.rig_file, rig=fitted)
         factor = await clock_factor(rig_file, partial(self.notify, "message"), ports)
         if left_s := self.rest_left_s:
-            await self.try_board()  # a crash may have left its outputs on
+            if rig.stimulator.own_port:  # a crash leaves it armed, and a Firmata board's outputs on
+                await self.try_board()
             self.notify("message", f"rests for {left_s} s, until its last train is a minute old")
             await asyncio.sleep(self._rested_s - time.monotonic())
         extras = {**self.header.extras, "clock_factor": factor}
@@ -263,7 +269,6 @@ class LiveSession:
             if self._stopped_by and not connecting.cancelling():
                 connecting.cancel()
         if connecting.cancelled():
-            self.notify("message", "was stopped before it began")
             return None
         self._session = session = connecting.result()
         if not self.attended and self.header.origin != "real":

@@ -1,6 +1,5 @@
 """How the next session differs from the subject's last one, and what in it looks like a mistake."""
 
-import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from chamber.record.archive import Archive, StoredSession, in_time_order, moment
 from chamber.record.header import Header
 from chamber.stimulation import STIMULI
 from chamber.study.contribution import outcome_of
-from chamber.study.rest import rest_left_s
+from chamber.study.rest import disk_time_s, rest_left_s
 from chamber.units import DURATION, FREQUENCY, WEIGHT, Dimension, duration, number
 
 LARGE_RISE = 0.25
@@ -96,7 +95,7 @@ class Previous:
     """The sessions before the one with this header. A rehearsal is compared with none."""
 
     def __init__(self, archive: Archive, header: Header) -> None:
-        self._header, self._subject = header, header.subject_id
+        self._header, self._subject, self._data = header, header.subject_id, archive.data
         self._own = [
             session
             for session in archive.of(self._subject)
@@ -148,7 +147,8 @@ class Previous:
         """How long an animal must wait, so that the caps on a minute hold."""
         if self._header.origin != "real" or not trains_of(*self._header.plans):
             return 0
-        return max((rest_left_s(session, time.time()) for session in self._own), default=0)
+        now_s = disk_time_s(self._data)
+        return max((rest_left_s(session, now_s) for session in self._own), default=0)
 
     def _last_weight(self) -> tuple[StoredSession, float] | None:
         for session in self._latest_first[:LOOK_BACK]:

@@ -1,6 +1,10 @@
 """When a subject's last train is a minute old. The caps on a minute count one session's trains."""
 
+import os
+import time
 from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryFile
 
 from chamber.errors import InputError
 from chamber.events import EVENTS
@@ -27,8 +31,16 @@ def _last_train_s(session: StoredSession) -> float | None:
     return _CRASHED_WITHIN_S
 
 
+def disk_time_s(folder: Path) -> float:
+    """Return a Unix time that is no later than that of a file written now. A network disk has a
+    clock of its own."""
+    with suppress(OSError), TemporaryFile(dir=folder) as file:
+        return min(time.time(), os.fstat(file.fileno()).st_mtime)
+    return time.time()
+
+
 def rest_left_s(session: StoredSession, now_s: float) -> float:
-    """The session's process must be gone by `now_s`, which is a Unix time."""
+    """The session's process must be gone by `now_s`, which is from `disk_time_s`."""
     try:
         written_s = (session.folder / EVENTS).stat().st_mtime
     except OSError:

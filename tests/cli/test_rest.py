@@ -10,8 +10,10 @@ from datetime import timedelta
 import pytest
 
 from chamber.cli.display.app import Display
+from chamber.cli.lines import print_notifications
 from chamber.record.archive import Archive, moment
 from chamber.room import live_session
+from chamber.room.controls import LiveControls
 from chamber.sim.virtual import VirtualBoard
 from chamber.study import rest
 from tests.cli.lab import ONE, RIG
@@ -20,6 +22,12 @@ from tests.room.days import room_of
 from tests.support import write
 
 TRAIN, END = "train\t\tcurrent_ua=400", "session_end\t\treason=stopped"
+FIRMATA = """\
+name: box1
+board: firmata
+port: no-such-port
+stimulator: {kind: stimjim, port: nor-this-port}
+"""
 NO_TRAINS = """\
 task: states
 inputs: [lever_left]
@@ -75,8 +83,39 @@ def test_an_animal_waits_until_its_last_train_is_a_minute_old(real, monkeypatch)
     assert second - first > timedelta(seconds=2)
 
 
-def test_the_rest_is_shown_leaves_the_board_safe_and_can_be_stopped(real, monkeypatch):
-    """Neither an older session, an exclusion nor a later task with no train hides the crash."""
+def test_a_disk_whose_clock_is_behind_does_not_shorten_the_rest(real, monkeypatch):
+    real.run()
+    now = time.time
+    monkeypatch.setattr(time, "time", lambda: now() + 3600)
+    real.day("short.yaml")
+    with room_of(real.folder / "day.yaml") as room:
+        assert 0 < room.sessions["box1"].rest_left_s <= 59
+
+
+@pytest.mark.parametrize("action", ["stop", "finish"])
+def test_the_operator_can_end_a_rest_and_the_terminal_says_so(real, monkeypatch, action):
+    def watch(room, _):
+        (live,) = room.started
+        LiveControls(live).send(action)
+        print_notifications(room)
+        print("the display has closed")
+
+    real.run()
+    monkeypatch.setattr("chamber.cli.display.watch", watch)
+    status, said = real.chamber(*ONE, "--yes", "--on-end", 'mkdir "$CHAMBER_MESSAGE"', typed="")
+    assert (real.folder / "stopped").is_dir()
+    assert status == 0 and len(real.sessions) == 1
+    assert said.split("the display has closed")[1].count("R1: was stopped before it began") == 1
+
+
+@pytest.mark.parametrize(("board", "closes"), [("uno", 0), ("firmata", 1)])
+def test_the_rest_is_shown_leaves_the_board_safe_and_can_be_stopped(
+    real, monkeypatch, board, closes
+):
+    """Neither an older session, an exclusion nor a later task with no train hides the crash.
+
+    Our firmware has made itself safe, and a reset would leave its pins floating.
+    """
     closed = []
 
     async def close(board):
@@ -88,7 +127,7 @@ def test_the_rest_is_shown_leaves_the_board_safe_and_can_be_stopped(real, monkey
             operator = Operator(pilot, room)
             await operator.see("until its last train is a minute old")
             await operator.until(lambda: re.search(r"begins in \d+ s", operator.text))
-            assert len(closed) == 1
+            assert len(closed) == closes
             live.stop("operator")
             await operator.see("was stopped before it began")
             assert not live.failed
@@ -102,6 +141,8 @@ def test_the_rest_is_shown_leaves_the_board_safe_and_can_be_stopped(real, monkey
     status, said = real.chamber("run", "food.yaml", *ONE[2:], "--plain")
     assert status == 0 and "last train" not in said
     real.day("short.yaml")
+    if board == "firmata":
+        write(real.folder / "box1.yaml", FIRMATA)
     monkeypatch.setattr(VirtualBoard, "close", close)
     with room_of(real.folder / "day.yaml") as room:
         asyncio.run(run(room))

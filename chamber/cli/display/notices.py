@@ -85,8 +85,8 @@ class Notices:
         live, row = notification.live, notification.row
         if notification.kind == "alarm":
             self._alarm(live, notification.text)
-        elif notification.kind == "end":
-            if live.result and live.result.failed:
+        elif notification.kind == "end" and live.result:
+            if live.result.failed:
                 unsafe = "" if live.result.safe else "; the board did not confirm the safe state"
                 self._alarm(live, f"the session ended with a fault{unsafe}")
         elif notification.kind == "figures":
