@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from math import inf
 from pathlib import Path
 
 import pandas as pd
@@ -14,6 +15,7 @@ from chamber.exchange.export import export_csv
 from chamber.record.archive import find
 
 DAYS, ROUNDS, GOAL = 40, 7, 2
+Work = Callable[[], object]
 
 
 def compare(data: Path, out: Path) -> None:
@@ -31,22 +33,26 @@ def compare(data: Path, out: Path) -> None:
         names = "sessions", "trials", "encounters", "activities", "stays", "visits", *more
         return [getattr(loaded, name) for name in names]
 
-    pairs: dict[str, tuple[Callable[[], object], ...]] = {
+    pairs: dict[str, tuple[Work, Work]] = {
         "load, with sessions and trials": (lambda: load(data).trials, read),
         "load, with every table but events": (tables, read),
         "load, with events too": (lambda: tables("events"), read),
         "CSV export": (lambda: export_csv(find([data]), out, force=True), read_and_write),
     }
-    rows = []
-    for name, pair in pairs.items():
-        # They take turns, so that a busy computer slows both alike.
-        times_s = []
-        for work in pair * ROUNDS:
-            began_s = time.process_time()
-            work()
-            times_s.append(time.process_time() - began_s)
-        ours_s, bare_s = min(times_s[::2]), min(times_s[1::2])
-        rows.append((name, f"{ours_s:.2f}", f"{bare_s:.2f}", f"{ours_s / bare_s:.2f}", GOAL))
+    # All take turns, so that a busy computer, or memory that is not yet in use, slows all alike.
+    best_s = {work: inf for pair in pairs.values() for work in pair}
+    for work in [*best_s] * ROUNDS:
+        began_s = time.process_time()
+        work()
+        best_s[work] = min(best_s[work], time.process_time() - began_s)
+    rows = [
+        (
+            name,
+            *(f"{x:.2f}" for x in (best_s[ours], best_s[bare], best_s[ours] / best_s[bare])),
+            GOAL,
+        )
+        for name, (ours, bare) in pairs.items()
+    ]
     title = f"{len(logs)} 9-hour days: processor time, best of {ROUNDS}"
     show(("", "ours, s", "pandas, s", "times", "goal"), rows, title)
 
