@@ -9,6 +9,8 @@ from hypothesis import settings
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as in every command
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
+if os.name != "nt":
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)  # nohup ignores it
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
